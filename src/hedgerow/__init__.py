@@ -1,0 +1,1 @@
+"""Bandits with expert advice: do as well as your best policy, and learn which it is."""

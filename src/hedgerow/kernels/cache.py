@@ -1,0 +1,78 @@
+"""A disk cache for compiled code that cannot serve stale or foreign code.
+
+Numba's own cache looks only at the file of the function called, and keeps all signatures in one index that
+concurrent processes overwrite. Here each (sources, signature, CPU) has files of its own.
+"""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import compiler, types
+from numba.core.caching import IndexDataCacheFile, NullCache
+
+KERNELS = Path(__file__).parent
+
+
+def cache_folder() -> Path:
+    home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    return Path(os.path.expanduser(home), "hedgerow")  # noqa: PTH111 - Path.expanduser raises with no home
+
+
+def is_ours(thing: Any) -> bool:
+    return bool(thing.__module__.startswith("hedgerow."))
+
+
+@functools.cache
+def source_digest(folder: Path) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(folder.glob("*.py")))).hexdigest()
+
+
+def classes_in(argument_types: Any) -> Iterator[type]:
+    for argument in argument_types:
+        if isinstance(argument, types.BaseNamedTuple):
+            yield argument.instance_class
+        if isinstance(argument, types.BaseTuple):
+            yield from classes_in(argument)
+
+
+class Cache(NullCache):  # type: ignore[misc]
+    """Compiled code may call into `kernels`, its own folder, and the folders of its arguments' classes."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with contextlib.suppress(Exception):  # a damaged entry is only a miss
+            if (file := self._file(signature, context.codegen())) and (payload := file.load("code")):
+                return compiler.CompileResult._rebuild(context, *payload)
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if file := self._file(signature, result.codegen):
+            with contextlib.suppress(OSError):  # with nowhere to write, each process compiles for itself
+                cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
+                file.save("code", result._reduce())
+
+    def _file(self, signature: Any, codegen: Any) -> Any:
+        owners = [self.function, *classes_in(signature)]
+        if not all(map(is_ours, owners)):
+            return None  # we cannot tell when a user's code, or what it calls, has changed
+        folders = {KERNELS, *(Path(inspect.getfile(owner)).parent for owner in owners)}
+        identity = (
+            sorted(map(source_digest, folders)),
+            self.function.__module__,
+            str(signature),
+            codegen.magic_tuple(),
+            (sys.version, numba.__version__, numba.config.BOUNDSCHECK),
+        )
+        name = f"{self.function.__name__}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:32]}"
+        return IndexDataCacheFile(str(cache_folder()), name, source_stamp=None)

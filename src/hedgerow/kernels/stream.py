@@ -1,0 +1,73 @@
+"""Random numbers that cost nothing to pass to compiled code, to save or to copy."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow.kernels.arrays import Floats, total
+from hedgerow.kernels.jit import compiled, kernel
+
+LEARNER, WORLD, INSTANCE, IDS = range(4)  # the independent purposes that one seed serves
+
+
+@compiled
+class Stream(NamedTuple):
+    """The SFC64 generator, which gives the same numbers as NumPy's."""
+
+    state: NDArray[np.uint64]
+
+    def uniform(self) -> float:
+        """A draw from [0, 1)."""
+        a, b, c, count = self.state[0], self.state[1], self.state[2], self.state[3]
+        bits = a + b + count
+        self.state[0] = b ^ (b >> np.uint64(11))
+        self.state[1] = c + (c << np.uint64(3))
+        self.state[2] = ((c << np.uint64(24)) | (c >> np.uint64(40))) + bits
+        self.state[3] = count + np.uint64(1)
+        return float(bits >> np.uint64(11)) * 2.0**-53
+
+    def below(self, count: int) -> int:
+        """One of 0 to count - 1."""
+        return int(self.uniform() * count)
+
+    def choice(self, weights: Floats) -> int:
+        """An index drawn in proportion to its weight."""
+        return locate(weights, self.uniform() * total(weights))
+
+    def normal(self) -> float:
+        return math.sqrt(-2 * math.log(1 - self.uniform())) * math.cos(2 * math.pi * self.uniform())
+
+    def gamma(self, shape: float) -> float:
+        """Marsaglia and Tsang's method, for a shape of at least 1."""
+        scale = shape - 1 / 3
+        while True:
+            x = self.normal()
+            cube = (1 + x / math.sqrt(9 * scale)) ** 3
+            if cube > 0:
+                u = 1 - self.uniform()
+                if u < 1 - 0.0331 * x**4 or math.log(u) < x * x / 2 + scale * (1 - cube + math.log(cube)):
+                    return scale * cube
+
+
+@kernel
+def locate(weights: Floats, point: float) -> int:
+    """The index whose stretch of the running total holds `point`; never one of weight zero."""
+    found = 0
+    for i in range(len(weights)):
+        if weights[i] > 0:
+            found = i
+            point -= weights[i]
+            if point < 0:
+                break
+    return found
+
+
+def seed_sequence(seed: int, purpose: int) -> np.random.SeedSequence:
+    return np.random.SeedSequence(seed, spawn_key=(purpose,))
+
+
+def new_stream(seed: int, purpose: int) -> Stream:
+    state: Any = np.random.SFC64(seed_sequence(seed, purpose)).state
+    return Stream(state["state"]["state"])
