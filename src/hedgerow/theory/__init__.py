@@ -1,0 +1,1 @@
+"""The quantities that the papers reason about: the capacity of advice, and bounds on regret."""
