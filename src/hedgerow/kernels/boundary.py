@@ -1,0 +1,44 @@
+"""How far a sum can ever stray above its mean: an empirical Bernstein bound, mixed over a grid of bets."""
+
+import numpy as np
+
+from hedgerow.kernels.arrays import Floats
+from hedgerow.kernels.elementary import exp, log
+from hedgerow.kernels.jit import entry
+
+# The best bet is about sqrt(2 log(1/risk) / squares), so this grid serves squares from 0 to 1e16.
+BETS = np.concatenate([[0.95, 0.8], 0.6 * 0.5 ** (np.arange(46) / 2)])
+PRIOR = (1 + np.arange(len(BETS)) / 8) ** -2
+PRIOR /= PRIOR.sum()
+NEWTON_STEPS = 3  # each step stays on the safe side of the root, so stopping early is valid
+
+
+def margins(squares: Floats, risks: Floats, depth: float) -> Floats:
+    """What a sum exceeds its mean by, at any time, with a chance of at most `risks`.
+
+    `squares` sums the terms' squared distances from their forecasts. None can fall short by over `depth`.
+    """
+    usable = BETS * depth < 1
+    bets = BETS[usable]
+    costs = (-np.log1p(-bets * depth) - bets * depth) / depth**2
+    result = np.empty(squares.shape)
+    needs = np.broadcast_to(-np.log(risks), squares.shape)
+    _solve(squares.flatten(), needs.flatten(), bets, costs, np.log(PRIOR[usable]), result.reshape(-1))
+    return result
+
+
+@entry
+def _solve(squares: Floats, needs: Floats, bets: Floats, costs: Floats, stakes: Floats, out: Floats) -> None:
+    """Where the wealth, sum of exp(stake + bet * margin - cost * squares), reaches exp(need)."""
+    for i in range(len(out)):
+        margin = 1e300
+        for k in range(len(bets)):
+            margin = min(margin, (needs[i] - stakes[k] + costs[k] * squares[i]) / bets[k])
+        for _ in range(NEWTON_STEPS if len(bets) else 0):
+            wealth = slope = 0.0
+            for k in range(len(bets)):
+                part = exp(stakes[k] + bets[k] * margin - costs[k] * squares[i] - needs[i])
+                wealth += part
+                slope += bets[k] * part
+            margin -= log(wealth) * wealth / slope
+        out[i] = margin

@@ -1,0 +1,96 @@
+"""The leaderboard and the verdict, with the user's names and units."""
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hedgerow.errors import InputError
+from hedgerow.kernels.arrays import Flags, Floats
+from hedgerow.kernels.evidence import Evidence
+from hedgerow.kernels.tallies import WEIGHTED_REWARDS, WEIGHTS
+from hedgerow.verdict.limits import Limits, ratio
+from hedgerow.verdict.ruling import Verdict, explain, rule
+
+if TYPE_CHECKING:
+    import polars as pl
+
+NUMBER = (int, float, np.number)
+
+
+class Standings:
+    """One look at the evidence, which it leaves unchanged.
+
+    `units` holds the user's numbers for the worst and the best reward: (1, 0) shows losses between 0 and 1.
+    Experts that are not `running` keep their line on the leaderboard but have no part in the verdict.
+    """
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        names: Sequence[Hashable],
+        *,
+        units: tuple[float, float] = (0.0, 1.0),
+        confidence: float = 0.95,
+        running: Flags | None = None,
+        pending: int = 0,
+        discarded: int = 0,
+    ) -> None:
+        if not (isinstance(confidence, NUMBER) and 0.5 <= confidence < 1):
+            raise InputError(
+                f"The confidence must be at least 0.5 and below 1, like 0.95, not {confidence!r}."
+            )
+        self._limits, self._names, self._confidence = Limits(evidence, 1 - confidence), names, confidence
+        self._worst, self._span = units[0], units[1] - units[0]
+        self._running = np.ones(len(names), bool) if running is None or not running.any() else running
+        self._pending, self._discarded = pending, discarded
+
+    def leaderboard(self, incumbent: int | None = None, *, estimators: bool = False) -> "pl.DataFrame":
+        """A row per expert, best first. `estimators` adds the plain and self-normalised estimates."""
+        import polars as pl
+
+        limits = self._limits
+        columns = {"value": self._worst + self._span * limits.value}
+        columns["lower"], columns["upper"] = self._worst + self._scaled(*limits.interval)
+        columns |= {"effective_rounds": limits.effective, "rounds": limits.awake.round().astype(np.int64)}
+        if incumbent is not None:
+            columns["difference"] = self._span * limits.difference(incumbent) + 0.0
+            ends = self._scaled(limits.lead(incumbent, reverse=True), -limits.lead(incumbent)) + 0.0
+            columns["difference_lower"], columns["difference_upper"] = ends
+        if estimators:
+            weighted = self._worst * limits.sums[WEIGHTS] + self._span * limits.sums[WEIGHTED_REWARDS]
+            columns["ips"] = ratio(weighted, limits.awake, np.nan)
+            columns["snips"] = ratio(weighted, limits.sums[WEIGHTS], np.nan)
+        columns["contender"] = np.zeros(len(self._names), bool)
+        columns["contender"][rule(limits, self._running, 0.0).contenders] = True
+        frame = pl.DataFrame(
+            {"expert": pl.Series(list(self._names), strict=False), **columns}, nan_to_null=True
+        )
+        return frame[np.argsort(-limits.value, kind="stable")]
+
+    def verdict(self, tolerance: float = 0.0) -> Verdict:
+        """Which expert is best, or at most `tolerance` short of the best, as far as the evidence shows."""
+        if not (isinstance(tolerance, NUMBER) and 0 <= tolerance < np.inf):
+            raise InputError(f"The tolerance must be a number that is 0 or more, not {tolerance!r}.")
+        span, names = abs(self._span), self._names
+        ruling = rule(self._limits, self._running, tolerance / span)
+        reason = explain(ruling, self._limits, names, span, self._confidence)
+        if self._discarded:
+            reason += (
+                f" This leaves out {self._discarded:,} discarded decisions, and assumes that whether a "
+                "reward goes missing depends neither on the action nor on how it went."
+            )
+        return Verdict(
+            kind=ruling.kind,
+            expert=names[ruling.choice] if ruling.kind in ("winner", "good enough") else None,
+            contenders=tuple(names[expert] for expert in ruling.contenders),
+            shortfall=ruling.shortfall * span,
+            reason=reason,
+            confidence=self._confidence,
+            rounds=self._limits.rounds,
+            pending=self._pending,
+            discarded=self._discarded,
+        )
+
+    def _scaled(self, lower: Floats, upper: Floats) -> Floats:
+        return np.sort(self._span * np.array([lower, upper]), axis=0)
