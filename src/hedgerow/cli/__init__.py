@@ -1,0 +1,43 @@
+"""The command line. Each command is a file that parses, calls and prints, and imports its work lazily."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from hedgerow import __version__
+from hedgerow.errors import HedgerowError, InputError
+from hedgerow.report.blocks import printable
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback(invoke_without_command=True)
+def hedgerow(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    """Bandits with expert advice: do as well as your best policy, and learn which it is."""
+    if version:
+        print(f"hedgerow {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0 for success, 2 for bad input, 130 for Ctrl-C and 1 for the rest."""
+    try:
+        return int(app(arguments, prog_name="hedgerow", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        return fail(error.format_message(), 2)
+    except (HedgerowError, OSError) as error:
+        return fail(str(error), 2 if isinstance(error, InputError | OSError) else 1)
+    except MemoryError:
+        return fail("This needs more memory than the machine has.", 1)
+
+
+def fail(message: str, status: int) -> int:
+    print(f"hedgerow: {printable(message)}", file=sys.stderr)
+    return status

@@ -1,0 +1,73 @@
+"""What every command shares: `--json`, `--report`, readable output, and a progress bar."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hedgerow.errors import InputError
+from hedgerow.report.blocks import Block
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+ReportPath = Annotated[
+    Path | None, typer.Option("--report", metavar="FILE", help="Also write a self-contained HTML report.")
+]
+
+
+def show(*blocks: Block) -> None:
+    """Print text, tables and sections; charts are left out."""
+    from rich.console import Console
+
+    from hedgerow.report.text import print_blocks
+
+    print_blocks(Console(width=None if sys.stdout.isatty() else 120), blocks)
+
+
+def show_json(value: Any) -> None:
+    """Print strict JSON: NumPy values are converted, and NaN and infinities become null."""
+    import msgspec
+
+    encoded = msgspec.json.encode(value, enc_hook=lambda array: array.tolist())
+    print(msgspec.json.format(encoded, indent=2).decode())
+
+
+def check_output(path: Path | None, *inputs: Path) -> None:
+    """Refuse, before any long work, an output that cannot be written or that would replace an input."""
+    if path is None:
+        return
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file to write.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"{path} is the input; name another file to write.")
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[float, float | None], None]]:
+    """A bar on stderr, if that is a terminal. Call the result with (done, total); the total may be None."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.SpinnerColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+    )
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def split_names(values: list[str] | None) -> list[str]:
+    """The names in a repeatable option, each use of which may hold several separated by commas."""
+    return [name.strip() for value in values or [] for name in value.split(",") if name.strip()]
