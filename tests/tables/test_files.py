@@ -43,6 +43,7 @@ def write(tmp_path):
         (',action,note,reward\n0,a,"two\nlines, one cell",0.5\n1,b,5" disk,1\n', [2, 4]),
         ('"action", "reward"\n"a", "0.5"\n"b", "1"\n', [2, 3]),
         ("action,reward\na,0.5,\nb,1,\n", [2, 3]),
+        ("action,reward\na,0.5\naction,reward\nb,1\n", [2, 4]),
     ],
 )
 def test_text_as_people_save_it(write, monkeypatch, text, lines, block):

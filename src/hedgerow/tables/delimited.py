@@ -65,7 +65,8 @@ class Delimited:
                     lines, used = np.arange(frame.height) + done + 1, frame.height
                 done += used
                 wanted = pl.DataFrame({name: frame.to_series(i) for name, i in positions.items()})
-                yield Chunk(wanted, lines, f"{self.path.name}, line").filter(~blank_rows(frame))
+                skipped = blank_rows(frame) | rows_like(frame, self.header)  # joined files repeat the header
+                yield Chunk(wanted, lines, f"{self.path.name}, line").filter(~skipped)
 
     def parse_regular(self, block: str) -> pl.DataFrame | None:
         """The block's cells, provided that each line is one whole row."""
@@ -119,10 +120,14 @@ def regularity(sample: list[str], separator: str) -> tuple[int, int]:
 
 
 def blank_rows(text: pl.DataFrame) -> np.ndarray:
-    """Which rows hold nothing but spaces. The first column or two usually settle it."""
-    blank = np.ones(text.height, np.bool_)
-    for cells in text.iter_columns():
-        blank &= (cells.str.strip_chars().fill_null("") == "").to_numpy()
-        if not blank.any():
+    return rows_like(text, [""] * text.width)
+
+
+def rows_like(text: pl.DataFrame, row: Sequence[str]) -> np.ndarray:
+    """Which rows equal `row`, but for spaces. The first column or two usually settle it."""
+    alike = np.ones(text.height, np.bool_)
+    for position, cell in enumerate(row):
+        alike &= (text.to_series(position).str.strip_chars().fill_null("") == cell.strip()).to_numpy()
+        if not alike.any():
             break
-    return blank
+    return alike
