@@ -7,8 +7,8 @@ from hedgerow.kernels.elementary import exp, log
 from hedgerow.kernels.jit import entry
 
 # The best bet is about sqrt(2 log(1/risk) / squares), so this grid serves squares from 0 to 1e16.
-BETS = np.concatenate([[0.95, 0.8], 0.6 * 0.5 ** (np.arange(46) / 2)])
-PRIOR = (1 + np.arange(len(BETS)) / 8) ** -2
+BETS = np.concatenate([[0.97, 0.9, 0.8, 0.7], 0.55 * 0.5 ** (np.arange(46) / 2)])
+PRIOR = (1 + np.maximum(np.arange(len(BETS)) - 3, 0) / 8) ** -2
 PRIOR /= PRIOR.sum()
 NEWTON_STEPS = 3  # each step stays on the safe side of the root, so stopping early is valid
 

@@ -108,7 +108,7 @@ def _estimate_actions(totals: Any, outcome: Outcome, gains: Floats, losses: Floa
         if chance > 0:
             baseline = baselines[plan.band(chance)]
             gains[a], losses[a] = min(baseline, gate * chance), min(1 - baseline, gate * chance)
-            fall = max(fall, max(gains[a], losses[a]) / chance)
+            fall = max(fall, max(gains[a], losses[a]) * (1 / chance - 1))
     totals["depth"] = max(totals["depth"], outcome.weight * (1 + fall))
     gain, loss = _surprises(totals, outcome, gains[outcome.action], losses[outcome.action])
     gains[outcome.action] += gain

@@ -111,6 +111,7 @@ def feed(
             raise InputError(f"The chances must have shape ({rows}, {choices}), not {floors.shape}.")
         floor = floors[np.arange(rows) % len(floors), played]
         _require(floor <= probability * (1 + 1e-6), "the played action's chance exceeds its probability")
+    probability = probability.clip(min=1e-100)  # so that squared weights stay finite
     given = np.require(advice, np.int64 if advice.ndim == 2 else np.float64, ["C", "W"])
     picks, shares = np.zeros(count, np.int32), np.zeros((choices * (advice.ndim == 3), count))
     trial = Evidence(*(array.copy() for array in evidence))

@@ -47,7 +47,8 @@ class Limits:
         """Each expert's estimated value; NaN if nothing that it advised has been played."""
         gains, losses = np.maximum(self.sums[[GAINS, LOSSES]], 0)
         seen = self.sums[WEIGHTS] > 0
-        return ratio(gains, (gains + losses) * seen, np.nan).clip(self.interval[0], self.interval[1])
+        result: Floats = ratio(gains, (gains + losses) * seen, np.nan).clip(*self.interval)
+        return result
 
     def lead(self, expert: int, *, reverse: bool = False) -> Floats:
         """A lower limit on the lead of `expert` over each expert or, in `reverse`, of each over it."""

@@ -44,6 +44,9 @@ class Ruling:
 
 def rule(limits: Limits, running: Flags, tolerance: float) -> Ruling:
     """Judge the experts that are `running`, on the [0, 1] scale."""
+    if running.sum() == 1:
+        only = int(np.argmax(running))
+        return Ruling("cannot tell", only, 0.0, [only])
     order = np.argsort(-limits.value, kind="stable")
     racing = running & (limits.beaten(running) <= 0)
     contenders: list[int] = order[racing[order]].tolist()
@@ -54,7 +57,7 @@ def rule(limits: Limits, running: Flags, tolerance: float) -> Ruling:
     for expert in order[anchors].tolist():
         rivals = running.copy()
         rivals[expert] = False
-        shortfalls[expert] = -float(limits.lead(expert)[rivals].min(initial=1))
+        shortfalls[expert] = -float(limits.lead(expert)[rivals].min())
     choice = min(shortfalls, key=shortfalls.__getitem__)
     shortfall = shortfalls[choice]
     kind: Kind = "race" if 0 < len(contenders) < running.sum() else "cannot tell"
@@ -70,8 +73,8 @@ def explain(ruling: Ruling, limits: Limits, names: Sequence[Hashable], span: flo
     """The ruling in plain words."""
     name, count = names[ruling.choice], len(ruling.contenders)
     sure, gap = f"with {confidence * 100:g}% confidence", f"{ruling.shortfall * span:.3g}"
-    if len(names) == 1:
-        return f"{name} has no rival to be compared with."
+    if ruling.kind == "cannot tell" and count == 1:
+        return f"{name} has no rival to be compared with. {_obstacle(ruling, limits, names)}".strip()
     if ruling.kind == "winner":
         return f"{name} is the best, {sure}{_window(ruling, limits)}."
     if ruling.kind == "good enough":

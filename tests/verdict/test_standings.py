@@ -1,0 +1,133 @@
+"""What the leaderboard and the verdict say on logs whose truth is known."""
+
+import numpy as np
+import pytest
+
+from hedgerow.errors import InputError
+from hedgerow.verdict import Standings, feed, start
+
+
+def arms(means, rows, *, chances=None, advice=None, told=False, seed=0, **options):
+    """Evidence from a logger with fixed `chances`. Expert i names action i unless `advice` says otherwise."""
+    random, means = np.random.default_rng(seed), np.broadcast_to(means, (rows, np.shape(means)[-1]))
+    count = means.shape[1]
+    chances = np.full(count, 1 / count) if chances is None else np.array(chances)
+    advice = np.tile(np.arange(count), (rows, 1)) if advice is None else advice
+    played = random.choice(count, rows, p=chances)
+    rewards = random.random(rows) < means[np.arange(rows), played]
+    evidence = start(advice.shape[1], count, **options)
+    feed(evidence, advice, played, chances[played], rewards, chances=chances if told else None)
+    return evidence
+
+
+@pytest.mark.parametrize(
+    ("means", "tolerance", "kind", "contenders"),
+    [
+        ([0.5, 0.7, 0.3], 0, "winner", {"b"}),
+        ([0.7, 0.7, 0.3], 0.1, "good enough", {"a", "b"}),
+        ([0.7, 0.7, 0.3], 0, "race", {"a", "b"}),
+        ([0.5, 0.5, 0.5], 0, "cannot tell", {"a", "b", "c"}),
+    ],
+)
+def test_each_kind_of_verdict(means, tolerance, kind, contenders):
+    verdict = Standings(arms(means, 5000), "abc").verdict(tolerance)
+    assert (verdict.kind, set(verdict.contenders)) == (kind, contenders)
+    assert (verdict.expert in contenders) == (kind in ("winner", "good enough"))
+
+
+def test_no_evidence_gives_the_whole_range_and_no_value():
+    standings = Standings(start(2, 2), "ab", units=(-5, 20))
+    assert standings.leaderboard(0).select("value", "lower", "upper").rows() == [(None, -5, 20)] * 2
+    assert "no round" in standings.verdict().reason
+
+
+def test_losses_are_shown_as_losses_with_the_least_first():
+    board = Standings(arms([0.3, 0.8], 20_000), "ab", units=(200, 100)).leaderboard(0, estimators=True)
+    best = board.row(0, named=True)
+    assert best["expert"] == "b"
+    assert 115 < best["lower"] < 120 < best["upper"] < 125
+    assert -56 < best["difference_lower"] < -50 < best["difference_upper"] < -44
+    assert best["snips"] == pytest.approx(120, abs=2)
+
+
+def test_the_logger_itself_is_worth_the_plain_mean():
+    random = np.random.default_rng(0)
+    logger, rewards, evidence = random.dirichlet([3] * 3, 400), random.random(400), start(1, 3)
+    played = np.array([random.choice(3, p=row) for row in logger])
+    feed(evidence, logger[:, None], played, logger[np.arange(400), played], rewards)
+    row = (
+        Standings(evidence, "a")
+        .leaderboard(estimators=True)
+        .select("ips", "snips", "effective_rounds")
+        .row(0)
+    )
+    assert row == pytest.approx((rewards.mean(), rewards.mean(), 400))
+
+
+def test_a_kept_row_stands_for_the_dropped_ones():
+    evidence = start(1, 1)
+    feed(evidence, np.zeros((2, 1), int), [0, 0], [1, 1], [1, 0], weights=[10, 1])
+    assert Standings(evidence, "a").leaderboard(estimators=True)["ips"][0] == pytest.approx(10 / 11)
+
+
+def test_rounds_of_agreement_add_no_noise():
+    advice = np.zeros((20_000, 2), int)
+    advice[::100, 1] = 1
+    board = Standings(arms([0.5, 0.5], 20_000, advice=advice), "ab").leaderboard(0).filter(expert="b")
+    assert (board["difference_upper"] - board["difference_lower"])[0] < (board["upper"] - board["lower"])[
+        0
+    ] / 5
+
+
+def test_knowing_the_logger_narrows_intervals_on_click_rates():
+    boards = [Standings(arms([0.02] * 3, 200_000, told=told), "abc").leaderboard() for told in (False, True)]
+    blind, told = ((board["upper"] - board["lower"]).mean() for board in boards)
+    assert told < blind / 2.5
+
+
+def test_an_action_that_is_never_played_keeps_its_expert_in_the_race():
+    standings = Standings(arms([0.9, 0.2, 1.0], 20_000, chances=[0.5, 0.5, 0], told=True), "abc")
+    assert standings.leaderboard().filter(expert="c").select("value", "lower", "upper").row(0) == (None, 0, 1)
+    assert standings.verdict().contenders == ("a", "c")
+    assert "too little overlap: what c advises" in standings.verdict().reason
+
+
+def test_one_freak_probability_does_not_ruin_the_intervals():
+    evidence = arms([0.3, 0.7], 5000)
+    feed(evidence, np.array([[0, 1]]), [1], [1e-300], [1.0])
+    assert Standings(evidence, "ab").verdict().expert == "b"
+
+
+def test_an_expert_that_answers_only_easy_rounds_does_not_win():
+    easy = np.arange(20_000) % 4 == 0
+    means = np.where(easy[:, None], [0.95, 0.8], 0.2)
+    standings = Standings(arms(means, 20_000, advice=np.stack([0 * easy, 2 * easy - 1], 1)), ["all", "picky"])
+    picky = standings.leaderboard(0).filter(expert="picky").row(0, named=True)
+    assert picky["lower"] < 0.8 < picky["upper"]
+    assert picky["difference_lower"] < -0.15 < picky["difference_upper"] < 0
+    assert standings.verdict().expert == "all"
+
+
+def test_a_silent_expert_is_named_and_a_retired_one_is_ignored():
+    evidence = arms([0.2, 0.8], 2000, advice=np.tile([0, 1, -1], (2000, 1)))
+    assert "no advice from c" in Standings(evidence, "abc").verdict().reason
+    assert Standings(evidence, "abc", running=np.array([True, True, False])).verdict().expert == "b"
+    assert "no rival" in Standings(evidence, "abc", running=np.array([True, False, False])).verdict().reason
+
+
+def test_among_many_experts_a_leader_is_found_and_compared_in_pairs():
+    random = np.random.default_rng(1)
+    advice = (random.random((40_000, 100)) < 0.03).astype(int)
+    advice[:, 71] = 0
+    standings = Standings(arms([0.9, 0.1], 40_000, advice=advice, incumbent=5), range(100))
+    assert (standings.verdict().kind, standings.verdict().expert) == ("winner", 71)
+    best = standings.leaderboard(5).row(0, named=True)
+    assert 0.015 < best["difference_lower"] < 0.024 < best["difference_upper"] < 0.033
+
+
+@pytest.mark.parametrize(
+    ("confidence", "tolerance"), [(95, 0), (1, 0), ("high", 0), (0.9, -1), (0.9, np.nan)]
+)
+def test_bad_settings_are_refused(confidence, tolerance):
+    with pytest.raises(InputError, match=r"confidence|tolerance"):
+        Standings(start(2, 2), "ab", confidence=confidence).verdict(tolerance)
