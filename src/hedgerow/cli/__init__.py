@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 from hedgerow import __version__
+from hedgerow.cli.evaluate import evaluate
 from hedgerow.errors import HedgerowError, InputError
 from hedgerow.report.blocks import printable
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(evaluate)
 
 
 @app.callback(invoke_without_command=True)

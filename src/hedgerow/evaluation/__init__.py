@@ -1,0 +1,1 @@
+"""What each candidate policy would have earned, from a log of another policy's decisions."""

@@ -1,0 +1,103 @@
+"""Doubly robust sums, with a reward model that has seen only earlier rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow.kernels.advice import ASLEEP, Advice
+from hedgerow.kernels.arrays import Floats, Integers, Picks, fill
+from hedgerow.kernels.intake import take_advice
+from hedgerow.kernels.jit import compiled, entry
+from hedgerow.verdict.limits import ratio
+
+SLOTS = 1 << 18  # of each layer's hash table
+DOUBT = 10.0  # a cell's mean is shrunk as if this many more rows had shown no effect
+AWAKE, ROBUST, EXCESS, EXCESS_SQUARES = range(4)  # the lines of `sums`; an excess is a weight less 1
+
+
+@compiled
+class RewardModel(NamedTuple):
+    """The mean reward, plus layers of corrections: by action, then by action and each context column.
+
+    Each layer keeps running means of what the layers before it got wrong.
+    """
+
+    overall: Floats  # [2] the mean and the count
+    cells: Floats  # [layers, SLOTS, 2] the same for each segment and action
+
+    def predict(self, segments: Integers, out: Floats) -> None:
+        fill(out, self.overall[0])
+        for layer in range(len(segments)):
+            for action in range(len(out)):
+                out[action] += self.cells[layer, (segments[layer] + action) & (SLOTS - 1), 0]
+        for action in range(len(out)):
+            out[action] = min(max(out[action], 0.0), 1.0)
+
+    def learn(self, segments: Integers, action: int, reward: float, weight: float) -> None:
+        error = reward - self.overall[0]
+        self.overall[1] += weight
+        self.overall[0] += weight * error / self.overall[1]
+        for layer in range(len(segments)):
+            cell = self.cells[layer, (segments[layer] + action) & (SLOTS - 1)]
+            error -= cell[0]
+            cell[1] += weight
+            cell[0] += weight * error / (cell[1] + DOUBT)
+
+
+class Rounds(NamedTuple):
+    """Consecutive rows, with rewards in [0, 1]."""
+
+    actions: Integers
+    probabilities: Floats
+    rewards: Floats
+    weights: Floats  # how many rounds each stands for
+    segments: Integers  # [B, layers]
+
+
+class Robust:
+    """Each policy's sums of doubly robust estimates and of importance weights."""
+
+    def __init__(self, policies: int, layers: int) -> None:
+        self.model = RewardModel(np.zeros(2), np.zeros((layers, SLOTS, 2)))
+        self.sums = np.zeros((4, policies))
+
+    def add(self, advice: NDArray[Any], rounds: Rounds, actions: int) -> None:
+        count = advice.shape[1]
+        picks, shares = np.zeros(count, np.int32), np.zeros((actions * (advice.ndim == 3), count))
+        _add(self.model, self.sums, advice, rounds, picks, shares, np.zeros(actions), np.zeros((2, count)))
+
+    @property
+    def values(self) -> Floats:
+        """On the [0, 1] scale; NaN for a policy that never answered."""
+        return ratio(self.sums[ROBUST], self.sums[AWAKE], np.nan)
+
+
+@entry
+def _add(
+    model: RewardModel,
+    sums: Floats,
+    given: NDArray[Any],
+    rounds: Rounds,
+    picks: Picks,
+    shares: Floats,
+    predicted: Floats,
+    scratch: Floats,
+) -> None:
+    expected, backing = scratch[0], scratch[1]
+    awake, robust, excesses, squares = sums[AWAKE], sums[ROBUST], sums[EXCESS], sums[EXCESS_SQUARES]
+    for t in range(len(given)):
+        action, reward, weight = rounds.actions[t], rounds.rewards[t], rounds.weights[t]
+        advice = Advice(take_advice(given[t], len(predicted), picks, shares, expected), picks, shares)
+        model.predict(rounds.segments[t], predicted)
+        advice.expect(predicted, 0.0, expected)
+        advice.backing(action, 0.0, backing)
+        inverse, surprise = 1 / rounds.probabilities[t], reward - predicted[action]
+        for i in range(len(picks)):
+            counted, ratio = weight if picks[i] != ASLEEP else 0.0, backing[i] * inverse
+            excess = counted * (ratio - 1)
+            awake[i] += counted
+            robust[i] += counted * (expected[i] + ratio * surprise)
+            excesses[i] += excess
+            squares[i] += excess * excess
+        model.learn(rounds.segments[t], action, reward, weight)

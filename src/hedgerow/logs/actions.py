@@ -1,0 +1,90 @@
+"""Numbers for a log's actions, which may come to light only as it is read."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from hedgerow.errors import InputError
+from hedgerow.kernels.arrays import Picks
+from hedgerow.tables.chunks import quote
+from hedgerow.tables.names import MISSING, action_key, action_name
+
+EMPTY, UNKNOWN = -1, -2
+MOST_ACTIONS = 1_000_000
+DASHES = {"-", "\N{EN DASH}", "\N{EM DASH}", "?"}  # as advice, these abstain
+
+
+class Actions:
+    """Numbers actions from 0. If they are `declared`, as a list or a count, there can be no others.
+
+    Where people may have typed the names, `Cat` and `cat ` are one action, and `NA` is an empty cell.
+    """
+
+    def __init__(self, declared: int | Sequence[object] | None = None, *, typed: bool = True) -> None:
+        self.names: list[str] = []
+        self.typed, self.closed = typed, False
+        self._by_name: dict[str, int] = {}
+        self._by_key: dict[str, int] = {}
+        self._logged: dict[int, str] = {}
+        if declared is not None:
+            listed = range(declared) if isinstance(declared, int | np.integer) else declared
+            if isinstance(listed, str) or not 0 < len(listed) <= MOST_ACTIONS:
+                raise InputError(f"actions is a count or a list of 1 to {MOST_ACTIONS:,} names.")
+            for name in map(self._name, listed):
+                if name in self._by_name:
+                    raise InputError(f"actions lists {quote(name)} twice.")
+                self._add(name)
+            self.closed = True
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def played(self) -> list[str]:
+        """The declared actions or, without any, those that the log has played so far."""
+        return self.names if self.closed else list(self._logged.values())
+
+    @property
+    def strays(self) -> list[str]:
+        """Names that may be misspelt: a policy typed them, and they were neither declared nor played."""
+        unsure = self.typed and not self.closed
+        return [name for code, name in enumerate(self.names) if unsure and code not in self._logged]
+
+    def codes(self, cells: pl.Series, *, logged: bool = False) -> Picks:
+        """Each cell's number, EMPTY or UNKNOWN. `logged` marks the column of the actions played."""
+        spellings = cells.unique(maintain_order=logged).drop_nulls()
+        codes = [self.code(spelling, logged=logged) for spelling in spellings.cast(pl.String)]
+        if not codes:
+            return np.full(len(cells), EMPTY, np.int32)
+        return cells.replace_strict(spellings, codes, default=EMPTY, return_dtype=pl.Int32).to_numpy()
+
+    def code(self, spelling: str, *, logged: bool = False) -> int:
+        name = spelling if spelling in self._by_name else self._name(spelling)
+        code = self._by_name.get(name)
+        if code is None and self.typed:
+            if (key := action_key(name)) in MISSING or (key in DASHES and not logged):
+                return EMPTY
+            code = self._by_key.get(key)
+        if code is None:
+            return EMPTY if not name else UNKNOWN if self.closed else self._add(name, logged)
+        if logged and not self.closed and (other := self._logged.setdefault(code, name)) != name:
+            raise InputError(
+                f"The log has the actions {quote(other)} and {quote(name)}; to say whether they are one "
+                "action or two, list all the actions."
+            )
+        return code
+
+    def _name(self, spelling: object) -> str:
+        return action_name(str(spelling)) if self.typed else str(spelling)
+
+    def _add(self, name: str, logged: bool = False) -> int:
+        if (code := len(self.names)) == MOST_ACTIONS:
+            raise InputError(f"The log and its policies name over {MOST_ACTIONS:,} actions, the limit.")
+        self.names.append(name)
+        self._by_name[name] = code
+        if self.typed:
+            self._by_key.setdefault(action_key(name), code)
+        if logged:
+            self._logged[code] = name
+        return code
