@@ -21,6 +21,12 @@ class Advice(NamedTuple):
     picks: Picks  # [N] the action named, or ASLEEP; in SOFT form, 0 for every awake expert
     shares: Floats  # [K, N] in SOFT form only; an awake expert's column sums to 1, a sleeper's is 0
 
+    def anyone_awake(self) -> bool:
+        for i in range(len(self.picks)):  # noqa: SIM110 - Numba cannot compile a generator
+            if self.picks[i] != ASLEEP:
+                return True
+        return False
+
     def share(self, expert: int, action: int) -> float:
         """The probability that `expert` gives to `action`."""
         if self.form == SOFT:

@@ -6,8 +6,8 @@ import numba
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT
-from hedgerow.kernels.arrays import Floats, Picks, fill
+from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT, Advice
+from hedgerow.kernels.arrays import Flags, Floats, Picks, add, fill
 from hedgerow.kernels.jit import INNER, kernel
 
 SUM_TOLERANCE = 1e-3  # how far from 1 a distribution may sum; it is then rescaled
@@ -78,3 +78,23 @@ def rescale(sums: Floats, picks: Picks, shares: Floats) -> None:
             row = shares[action]
             for i in range(len(row)):
                 row[i] /= sums[i] if sums[i] > 0 else 1.0
+
+
+@kernel
+def restrict(advice: Advice, retired: Flags, eligible: Flags, scratch: Floats) -> None:
+    """Silence retired experts and take forbidden actions out of the advice. An empty mask does nothing."""
+    picks, shares = advice.picks, advice.shares
+    if advice.form == SOFT:
+        fill(scratch, 0.0)
+        for action in range(len(shares)):
+            row = shares[action]
+            if len(eligible) and not eligible[action]:
+                fill(row, 0.0)
+            for i in range(len(retired)):
+                row[i] = 0.0 if retired[i] else row[i]
+            add(row, scratch)
+        rescale(scratch, picks, shares)
+    else:
+        for i in range(len(picks)):
+            if (len(retired) and retired[i]) or (len(eligible) and picks[i] != ASLEEP and not eligible[picks[i]]):
+                picks[i] = ASLEEP

@@ -58,10 +58,20 @@ def compiled(cls: Class) -> Class:
     cls.__name__ += "_" + (cls.__module__.replace(".", "_") if is_ours(cls) else uuid.uuid4().hex)
     for name, method in vars(cls).items():
         if inspect.isfunction(method) and not name.startswith("_"):
-            _register({**INNER, "forceinline": True}, method)
-            lower_builtin((cls, name), types.VarArg(types.Any))(functools.partial(_call, method))
-            _methods[cls, name] = method
+            _add_method(cls, method)
     return cls
+
+
+def optional_method(method: Function) -> Function:
+    """The method that compiled code calls on a class that has none of this name."""
+    _add_method(tuple, method)
+    return method
+
+
+def _add_method(cls: type, method: Callable[..., Any]) -> None:
+    _register({**INNER, "forceinline": True}, method)
+    lower_builtin((_Methods, method), types.VarArg(types.Any))(functools.partial(_call, method))
+    _methods[cls, method.__name__] = method
 
 
 def _register(options: dict[str, Any], function: Callable[..., Any]) -> None:
@@ -82,12 +92,13 @@ class _Methods(AttributeTemplate):  # type: ignore[misc]
     key = types.BaseNamedTuple
 
     def generic_resolve(self, owner: Any, name: str) -> Any:
-        if (method := _methods.get((owner.instance_class, name))) is None:
+        method = _methods.get((owner.instance_class, name)) or _methods.get((tuple, name))
+        if method is None:
             return None
         function = self.context.resolve_value_type(method)
 
         class Call(AbstractTemplate):  # type: ignore[misc]
-            key = (owner.instance_class, name)
+            key = (_Methods, method)
 
             def generic(self, args: Any, keywords: Any) -> Any:
                 return function.get_call_type(self.context, (owner, *args), keywords).as_method()

@@ -28,6 +28,10 @@ class Stream(NamedTuple):
         self.state[3] = count + np.uint64(1)
         return float(bits >> np.uint64(11)) * 2.0**-53
 
+    def flip(self, chance: float) -> float:
+        """1 with the chance given, otherwise 0."""
+        return 1.0 if self.uniform() < chance else 0.0
+
     def below(self, count: int) -> int:
         """One of 0 to count - 1."""
         return int(self.uniform() * count)

@@ -1,0 +1,49 @@
+"""EXP4 (Auer, Cesa-Bianchi, Freund and Schapire 2002), on losses and without uniform mixing."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hedgerow.algorithms.base import FixedRate, Problem
+from hedgerow.kernels.advice import Advice
+from hedgerow.kernels.arrays import Floats, add
+from hedgerow.kernels.estimators import estimate_losses
+from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.rounds import Round
+from hedgerow.kernels.sampler import Play, Sampler
+from hedgerow.kernels.softmax import softmax
+
+
+@compiled
+class Exp4Learner(NamedTuple):
+    rate: float
+    losses: Floats
+    weights: Floats
+    estimates: Floats
+
+    def weigh(self, advice: Advice) -> None:
+        softmax(self.losses, self.rate, advice.picks, self.weights)
+
+    def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
+        self.weigh(advice)
+        return sampler.play(advice, self.weights)
+
+    def learn(self, round: Round, loss: float) -> None:
+        estimate_losses(round, loss, 0.0, self.estimates)
+        add(self.estimates, self.losses)
+
+
+@dataclass(frozen=True)
+class Exp4(FixedRate):
+    """Exponential weights over experts, each charged its share of the loss seen.
+
+    Given a `horizon` T, its expected regret is at most sqrt(2 T min(K, N) ln N).
+    """
+
+    def tuned_rate(self, problem: Problem, horizon: int) -> float:
+        return math.sqrt(2 * math.log(problem.experts) / (horizon * problem.width))
+
+    def start(self, problem: Problem) -> Exp4Learner:
+        return Exp4Learner(self.rate_for(problem), *np.zeros((3, problem.experts)))

@@ -1,0 +1,65 @@
+"""Putting an engine together, and making room in it. Compiled code allocates nothing itself."""
+
+import numpy as np
+
+from hedgerow.algorithms import Algorithm, Problem
+from hedgerow.bandit.requests import EVERYONE
+from hedgerow.bandit.settings import Settings
+from hedgerow.kernels.advice import PICKED, PLAIN, SOFT
+from hedgerow.kernels.arrays import Integers
+from hedgerow.kernels.engine import Engine
+from hedgerow.kernels.ledger import TALLY, Ledger
+from hedgerow.kernels.rounds import ENTRY, Rounds, new_rounds
+from hedgerow.kernels.sampler import new_sampler
+
+MOST_RING_BYTES = 2**31
+
+
+def new_engine(algorithm: Algorithm, problem: Problem, settings: Settings, seed: int) -> Engine:
+    learner, tally = algorithm.start(problem), np.zeros(1, TALLY)
+    tally["window"], tally["default"] = settings.window, settings.default_loss
+    tally["max_pending"], tally["remember"] = settings.max_pending, settings.remember
+    tally["presumes"] = hasattr(learner, "revise") and settings.missing != "discard"
+    tally["horizon"], tally["newest"] = algorithm.last_round or 2**62, -1
+    form, memo = PICKED if problem.advised else PLAIN, algorithm.memo_size(problem)
+    tally["max_span"] = span_limit(problem, memo, form)
+    ledger = Ledger(new_rounds(2, 1024, problem.experts, problem.actions, memo, form), tally)
+    return Engine(learner, new_sampler(seed, problem.experts, problem.actions), ledger, EVERYONE)
+
+
+def form_of(rounds: Rounds) -> int:
+    """The most general form of advice that the rings have room for."""
+    return SOFT if rounds.shares.size else PICKED if rounds.picks.size else PLAIN
+
+
+def span_limit(problem: Problem, memo: int, form: int) -> int:
+    """The most whole decisions that fit in memory, with a ring's one slot to spare."""
+    size = ENTRY.itemsize + 8 * memo + problem.experts * (4 * (form >= PICKED) + 8 * problem.actions * (form == SOFT))
+    return (1 << max((MOST_RING_BYTES // size).bit_length() - 1, 1)) - 1
+
+
+def live_numbers(ledger: Ledger) -> tuple[Integers, Integers]:
+    """The decisions that are kept whole, and those whose entries are remembered."""
+    head, decisions = ledger.tally["head"][0], ledger.tally["decisions"][0]
+    return np.arange(head, decisions), np.arange(oldest_remembered(ledger), decisions)
+
+
+def oldest_remembered(ledger: Ledger) -> int:
+    tally = ledger.tally[0]
+    return max(min(int(tally["head"]), int(tally["decisions"] - tally["remember"])), 0)
+
+
+def refitted(ledger: Ledger, problem: Problem, memo: int, form: int) -> Ledger:
+    """The same decisions in rings that fit `problem` and `form`, with room for at least one more."""
+    old, (whole, remembered) = ledger.rounds, live_numbers(ledger)
+    history = max(len(remembered) + 1, len(old.entries))
+    new = new_rounds(len(whole) + 1, history, problem.experts, problem.actions, memo, form)
+    new.entries[remembered % len(new.entries)] = old.entries[remembered % len(old.entries)]
+    sources, targets = whole % len(old.memos), whole % len(new.memos)
+    for before, after in (old.picks, new.picks), (old.shares, new.shares), (old.memos, new.memos):
+        after[(targets, *map(slice, before.shape[1:]))] = before[sources]
+    if problem.experts > len(old.identity):  # a new action was asleep in the rounds before it came
+        plain = whole[new.entries["form"][whole % len(new.entries)] == PLAIN]
+        new.picks[plain % len(new.memos), : len(old.identity)] = old.identity
+        new.entries["form"][plain % len(new.entries)] = PICKED
+    return ledger._replace(rounds=new)

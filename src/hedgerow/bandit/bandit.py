@@ -1,0 +1,283 @@
+"""`Bandit`: choose an action now, and report its reward whenever it comes."""
+
+import io
+import math
+import os
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hedgerow import checks
+from hedgerow.algorithms import Algorithm, Problem, as_algorithm
+from hedgerow.bandit import saving, trust
+from hedgerow.bandit.assembly import oldest_remembered
+from hedgerow.bandit.decision import Counts, Decision, DecisionId, Decisions, Name, Receipt
+from hedgerow.bandit.ids import OWN_IDS, Ids, fingerprint
+from hedgerow.bandit.machine import Machine
+from hedgerow.bandit.requests import AdviceLike, Eligible, Requests, by_row
+from hedgerow.bandit.roster import Roster
+from hedgerow.bandit.settings import DAY, Missing, checked_settings
+from hedgerow.errors import ConflictError, InputError, UnsupportedError
+from hedgerow.kernels.arrays import Flags, Floats, padded
+from hedgerow.kernels.engine import UNKNOWN
+from hedgerow.kernels.ledger import COUNTS
+
+RECEIPTS = tuple(Receipt)
+
+
+class Bandit:
+    """A learner that picks among `actions`, with or without the advice of `experts`. Safe across threads.
+
+    `actions` and `experts` are a count or a list of names. Rewards (or losses) lie within `bounds`.
+    A decision waits `window` seconds for its reward; then, as `missing` says, it gets the "worst" reward or
+    the number given, or is discarded. Past `max_pending` the oldest stops waiting early. Repeats and retries
+    are recognised among the last `remember` decisions and back to the oldest pending one. `priors` and
+    `floors` map experts to their share of the trust at the start, and of the traffic for ever. `clock` gives
+    the time in seconds; the default ignores jumps of the system's clock.
+    """
+
+    def __init__(
+        self,
+        actions: int | Iterable[Name],
+        experts: int | Iterable[Name] | None = None,
+        algorithm: Algorithm | type[Algorithm] | str | None = None,
+        seed: int | None = None,
+        *,
+        bounds: tuple[float, float] = (0.0, 1.0),
+        window: float | timedelta = DAY,
+        missing: Missing = "worst",
+        max_pending: int = 1_000_000,
+        remember: int = 100_000,
+        priors: Mapping[Any, float] | None = None,
+        floors: Mapping[Any, float] | None = None,
+        clock: Callable[[], float] | None = None,
+    ) -> None:
+        self.algorithm = as_algorithm(algorithm)
+        if self.algorithm.full_information:
+            raise UnsupportedError(
+                f"{type(self.algorithm).__name__} needs every action's outcome, and a Bandit sees only the one "
+                "played: use Exp4 here, or run it in simulate or replay"
+            )
+        self.seed = secrets.randbits(63) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
+        self.settings = checked_settings(bounds, window, missing, max_pending, remember)
+        self._set_rosters(None if experts is None else Roster("expert", experts), Roster("action", actions))
+        trusted = trust.priors_for(self.algorithm, self._weighed, priors)
+        problem = Problem(len(self._weighed), len(self._actions), experts is not None, trusted)
+        self._machine = Machine(self.algorithm, problem, self.settings, self.seed)
+        self._machine.set_floors(trust.floors_for(self.algorithm, self._weighed, floors, np.zeros(problem.experts)))
+        self._ids, self._lock = Ids(self.seed), threading.RLock()
+        self._clock, self._epoch = (clock, 0.0) if clock else (time.monotonic, time.time() - time.monotonic())
+
+    def choose(
+        self, advice: AdviceLike | None = None, *, eligible: Eligible | None = None, id: DecisionId | None = None
+    ) -> Decision:
+        """Pick an action.
+
+        `advice` maps experts to an action, to probabilities by action, or to None; an expert left out
+        abstains. It may also be a list in the experts' order, an integer array [N] of positions (-1 abstains)
+        or a float array [N, K] (zeros abstain). Only an `eligible` action is returned. The same `id` with the
+        same request gives the same decision again.
+        """
+        with self._lock:
+            requests = self._requests
+            given = requests.advice(advice)
+            if id is not None and isinstance(eligible, Iterator):
+                eligible = list(eligible)  # it is read twice
+            allowed = requests.allowed if eligible is None else requests.eligible(eligible)
+            if id is not None:
+                return self._choose_once(given, allowed, id, fingerprint(given, requests.asked(eligible)))
+            now = self._clock() + self._epoch
+            number, action, probability = self._machine.choose(given, allowed, now, requests.check)
+            return Decision(self._ids.first + number, self._actions.names[action], probability)
+
+    def update(self, id: DecisionId, reward: float | None = None, *, loss: float | None = None) -> Receipt:
+        """Report a decision's `reward`, or its `loss`. Only the first report counts."""
+        return self._settle(id, self.settings.loss(reward, loss))
+
+    def cancel(self, id: DecisionId) -> Receipt:
+        """Withdraw a decision that was never shown, so that it is discarded instead of defaulted."""
+        return self._settle(id, math.nan)
+
+    def choose_many(
+        self,
+        advice: Iterable[AdviceLike] | NDArray[Any] | int,
+        *,
+        eligible: Sequence[Eligible | None] | NDArray[Any] | None = None,
+        ids: Sequence[DecisionId] | None = None,
+    ) -> Decisions:
+        """`choose` for each row of `advice`, or for a count when there are no experts. All or nothing."""
+        with self._lock:
+            requests, machine = self._requests, self._machine
+            given = requests.batch(advice)
+            allowed = requests.eligible_batch(eligible, len(given))
+            if ids is not None:
+                return self._choose_many_once(given, allowed, ids, [None] * len(given) if eligible is None else eligible)
+            first = self._ids.first + int(machine.tally["decisions"])
+            actions, probabilities = machine.choose_many(
+                given, allowed, self._now(), lambda row: by_row(requests.check, [given[row]], row)
+            )
+            return Decisions(np.arange(first, first + len(given)), self._actions.array[actions], probabilities)
+
+    def update_many(
+        self, ids: Iterable[DecisionId], rewards: ArrayLike | None = None, *, losses: ArrayLike | None = None
+    ) -> list[Receipt]:
+        """`update` for each id in turn. An unknown id or an invalid reward refuses the whole batch."""
+        if not np.iterable(ids) or isinstance(ids, str):
+            raise InputError("ids must be a list or an array")
+        with self._lock:
+            numbers = self._ids.numbers(ids, int(self._machine.tally["decisions"]))
+            answers = self._machine.settle_many(numbers, self.settings.losses(rewards, losses, len(numbers)), self._now())
+        return cast(list[Receipt], np.array(RECEIPTS, object)[answers].tolist())
+
+    def add_expert(self, name: Name, *, prior: float | None = None, floor: float = 0.0) -> None:
+        """A newcomer starts with its `prior` share of the trust, by default an even one.
+
+        A retired expert comes back with the standing that it had.
+        """
+        with self._lock:
+            old, machine = self._require_experts(), self._machine
+            experts = old.with_member(name)
+            floors = padded(machine.engine.sampler.floors, (len(experts),))
+            floors = trust.floors_for(self.algorithm, experts, {experts.checked(name): floor}, floors)
+            if len(experts) > len(old):
+                priors = trust.priors_with_newcomer(self.algorithm, machine.problem.trust, old, prior)
+                machine.grow(replace(machine.problem, experts=len(experts), priors=priors), old.retired, self._now())
+            elif prior is not None:
+                raise InputError(f"{name!r} comes back with the standing that it had, so it takes no prior")
+            machine.set_floors(floors)
+            machine.set_retired(experts.retired)
+            self._set_rosters(experts, self._actions)
+
+    def retire_expert(self, name: Name) -> None:
+        """Ignore its advice from now on. Its pending decisions are still learned."""
+        with self._lock:
+            experts = self._require_experts()
+            experts.retire(name)
+            self._machine.set_retired(experts.retired)
+            self.set_floor(name, 0)
+
+    def add_action(self, name: Name) -> None:
+        with self._lock:
+            old, machine = self._actions, self._machine
+            actions = old.with_member(name)
+            if len(actions) > len(old):
+                problem = replace(machine.problem, actions=len(actions))
+                if not problem.advised:
+                    priors = trust.priors_with_newcomer(self.algorithm, problem.trust, old, None)
+                    problem = replace(problem, experts=len(actions), priors=priors)
+                machine.grow(problem, self._weighed.retired, self._now())
+            self._set_rosters(self._experts, actions)
+
+    def retire_action(self, name: Name) -> None:
+        """Never play it again. Its pending decisions are still learned."""
+        with self._lock:
+            self._actions.retire(name)
+            self._set_rosters(self._experts, self._actions)
+
+    def set_floor(self, name: Name, share: float) -> None:
+        """Reserve a `share` of the traffic for an expert (for an action, when there are no experts)."""
+        with self._lock:
+            old = self._machine.engine.sampler.floors
+            self._machine.set_floors(trust.floors_for(self.algorithm, self._weighed, {name: share}, old))
+
+    @property
+    def actions(self) -> list[Name]:
+        """In the order of arrays. Retired ones keep their places."""
+        return list(self._actions.names)
+
+    @property
+    def experts(self) -> list[Name] | None:
+        """In the order of arrays. Retired ones keep their places."""
+        return None if self._experts is None else list(self._experts.names)
+
+    @property
+    def weights(self) -> Floats:
+        """The learner's distribution over experts (over actions when there are none), before floors."""
+        with self._lock:
+            self._machine.expire(self._now())
+            return self._machine.weights(self._weighed.retired)
+
+    @property
+    def counts(self) -> Counts:
+        with self._lock:
+            self._machine.expire(self._now())
+            return cast(Counts, {name: int(self._machine.tally[name]) for name in COUNTS})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write everything, pending decisions included. A crash leaves the old file or the new one."""
+        with self._lock:
+            saving.replace_file(path, lambda file: saving.write(self, file))
+
+    @staticmethod
+    def load(path: str | os.PathLike[str], *, clock: Callable[[], float] | None = None) -> "Bandit":
+        """A bandit that goes on exactly as the saved one would have."""
+        return saving.read(Bandit, path, clock)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with self._lock:
+            saving.write(self, file := io.BytesIO())
+        return saving.read, (Bandit, file, None if self._clock is time.monotonic else self._clock)
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self._actions)} actions, {len(self._experts or ())} experts"
+        return f"<Bandit: {self.algorithm}, {sizes}, {self._machine.tally['decisions']:,} decisions>"
+
+    def _now(self) -> float:
+        return self._clock() + self._epoch
+
+    def _set_rosters(self, experts: Roster | None, actions: Roster) -> None:
+        self._experts, self._actions, self._weighed = experts, actions, experts or actions
+        self._requests = Requests(experts, actions)
+
+    def _require_experts(self) -> Roster:
+        if self._experts is None:
+            raise InputError("this bandit has no experts; add or retire actions instead")
+        return self._experts
+
+    def _settle(self, id: DecisionId, loss: float) -> Receipt:
+        with self._lock:
+            machine = self._machine
+            if type(id) is not int or not 0 <= (number := id - self._ids.first) < OWN_IDS:
+                number = self._ids.number(id, int(machine.tally["decisions"]))
+            answer = machine.settle(machine.engine, number, loss, self._clock() + self._epoch)
+            if answer == UNKNOWN:
+                self._ids.number(id, decisions=0)  # raises
+        return RECEIPTS[answer]
+
+    def _choose_once(self, given: NDArray[Any], allowed: Flags, id: DecisionId, request: str) -> Decision:
+        ids, machine = self._ids, self._machine
+        ids.forget_before(oldest_remembered(machine.engine.ledger))
+        if (number := ids.earlier(id, request)) is None:
+            number, action, probability = machine.choose(given, allowed, self._now(), self._requests.check)
+            ids.claim(id, number, request)
+        else:
+            entry = machine.engine.ledger.rounds.entry(number)
+            action, probability = entry["action"], float(entry["probability"])
+        return Decision(id, self._actions.names[action], probability)
+
+    def _choose_many_once(self, given: NDArray[Any], allowed: Flags, ids: Sequence[DecisionId], eligible: Any) -> Decisions:
+        if isinstance(ids, str) or not hasattr(ids, "__len__") or len(ids) != len(given):
+            raise InputError(f"ids needs an entry for each of the {len(given)} decisions")
+        requests, machine = self._requests, self._machine
+        prints = [fingerprint(row, requests.asked(asked)) for row, asked in zip(given, eligible, strict=True)]
+        self._ids.forget_before(oldest_remembered(machine.engine.ledger))
+        earlier = by_row(lambda pair: self._ids.earlier(*pair), zip(ids, prints, strict=True))
+        if len(set(map(str, ids))) < len(ids):
+            raise ConflictError("the batch uses an id twice")
+        new = [row for row, number in enumerate(earlier) if number is None]
+        entries = machine.engine.ledger.rounds.entries
+        retried = entries[np.array([number or 0 for number in earlier], np.int64) % len(entries)]
+        actions, probabilities, first = retried["action"], retried["probability"].copy(), int(machine.tally["decisions"])
+        actions[new], probabilities[new] = machine.choose_many(
+            given[new], allowed[new], self._now(), lambda row: by_row(requests.check, [given[new[row]]], new[row])
+        )
+        for number, row in enumerate(new, first):
+            self._ids.claim(ids[row], number, prints[row])
+        return Decisions(np.array(ids, object), self._actions.array[actions], probabilities)

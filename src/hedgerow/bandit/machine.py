@@ -1,0 +1,120 @@
+"""A bandit's state in positions and arrays: it drives the compiled engine and keeps its rings large enough."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow.algorithms import Algorithm, Problem
+from hedgerow.bandit.assembly import form_of, new_engine, refitted, span_limit
+from hedgerow.bandit.requests import EVERYONE, NO_ADVICE
+from hedgerow.bandit.settings import Settings
+from hedgerow.errors import HorizonError
+from hedgerow.kernels import engine as entries
+from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT
+from hedgerow.kernels.arrays import Flags, Floats, Integers, padded
+from hedgerow.kernels.jit import bind
+
+
+class Machine:
+    def __init__(self, algorithm: Algorithm, problem: Problem, settings: Settings, seed: int) -> None:
+        self.algorithm, self.problem = algorithm, problem
+        self.engine = new_engine(algorithm, problem, settings, seed)
+        self.tally = self.engine.ledger.tally[0]
+        self.form = form_of(self.engine.ledger.rounds)
+
+    @cached_property
+    def choose_picked(self) -> Callable[..., tuple[int, int, float]]:
+        return bind(entries.choose, self.engine, NO_ADVICE, EVERYONE, 0.0)
+
+    @cached_property
+    def choose_soft(self) -> Callable[..., tuple[int, int, float]]:
+        return bind(entries.choose, self.engine, np.zeros((1, 1)), EVERYONE, 0.0)
+
+    @cached_property
+    def settle(self) -> Callable[..., int]:
+        return bind(entries.settle, self.engine, 0, 0.0, 0.0)
+
+    def choose(
+        self, advice: NDArray[Any], eligible: Flags, now: float, check: Callable[[NDArray[Any]], None]
+    ) -> tuple[int, int, float]:
+        """A decision's number, action and probability. `check` raises on invalid advice."""
+        if advice.ndim == 2:
+            choose, fits = self.choose_soft, self.form == SOFT
+        else:
+            choose, fits = self.choose_picked, self.form >= PICKED or not len(eligible)
+        if fits and (result := choose(self.engine, advice, eligible, now))[0] >= 0:
+            return result
+        check(advice)
+        self.check_horizon(1)
+        self.refit(self.problem, SOFT if advice.ndim == 2 else PICKED if len(eligible) else self.form, now)
+        return choose(self.engine, advice, eligible, now)
+
+    def choose_many(
+        self, advice: NDArray[Any], eligible: Flags, now: float, check: Callable[[int], Any]
+    ) -> tuple[Integers, Floats]:
+        """The rows' actions and probabilities, or nothing at all. `check` raises on a row of invalid advice."""
+        self.check_horizon(len(advice))
+        form = SOFT if advice.ndim == 3 else PICKED if eligible.size else self.form
+        if form > self.form:
+            for row in range(len(advice) if form == SOFT else 0):
+                check(row)
+            self.refit(self.problem, form, now)
+        if self.engine.ledger.is_full():
+            self.refit(self.problem, form, now)
+        if (row := entries.first_invalid(self.engine, advice)) >= 0:
+            check(row)
+        actions, probabilities, done = np.zeros(len(advice), np.int64), np.zeros(len(advice)), 0
+        while True:
+            rest = slice(done, None)
+            done += entries.choose_many(self.engine, advice[rest], eligible[rest], now, actions[rest], probabilities[rest])
+            if done == len(advice):
+                return actions, probabilities
+            self.refit(self.problem, form, now)
+
+    def settle_many(self, numbers: Integers, losses: Floats, now: float) -> Integers:
+        answers = np.zeros(len(numbers), np.int64)
+        entries.settle_many(self.engine, numbers, losses, now, answers)
+        return answers
+
+    def expire(self, now: float) -> None:
+        if self.tally["pending"]:
+            self.settle_many(np.zeros(0, np.int64), np.zeros(0), now)
+
+    def weights(self, retired: Flags) -> Floats:
+        entries.weigh(self.engine, np.where(retired, ASLEEP, 0).astype(np.int32))
+        weights = np.where(retired, 0.0, self.engine.learner.weights)
+        return weights / weights.sum()
+
+    def check_horizon(self, more: int) -> None:
+        if self.tally["decisions"] + more > self.tally["horizon"]:
+            raise HorizonError(
+                f"{self.algorithm} has made {self.tally['decisions']:,} decisions and cannot make {more:,} more: "
+                "nothing is proved past its horizon. Start another bandit, or use Auto, which needs none"
+            )
+
+    def refit(self, problem: Problem, form: int, now: float) -> None:
+        """Make room for one more decision of `form`; larger decisions may crowd the oldest out."""
+        memo, form = self.algorithm.memo_size(problem), max(form, self.form)
+        self.tally["max_span"] = span_limit(problem, memo, form)
+        if self.tally["decisions"] - self.tally["head"] > self.tally["max_span"]:
+            self.expire(now)
+        self.engine = self.engine._replace(ledger=refitted(self.engine.ledger, problem, memo, form))
+        self.form = form
+
+    def grow(self, problem: Problem, retired: Flags, now: float) -> None:
+        """Take on appended experts or actions."""
+        learner = self.algorithm.resize(self.engine.learner, problem, retired)
+        self.refit(problem, PICKED, now)
+        sampler = self.engine.sampler
+        sampler = sampler._replace(mixture=np.zeros(problem.actions), floors=padded(sampler.floors, (problem.experts,)))
+        self.engine, self.problem = self.engine._replace(learner=learner, sampler=sampler), problem
+
+    def set_retired(self, retired: Flags) -> None:
+        self.engine = self.engine._replace(retired=retired.copy() if retired.any() else EVERYONE)
+
+    def set_floors(self, floors: Floats) -> None:
+        self.engine.sampler.floors[:] = floors
+        self.engine.sampler.reserved[0] = floors.sum()

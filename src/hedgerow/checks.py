@@ -1,0 +1,25 @@
+"""Checks on single arguments, with messages that name them."""
+
+import math
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from hedgerow.errors import InputError
+
+
+def whole(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        reach = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+        raise InputError(f"{name} must be a whole number {reach}, not {value!r}")
+    return int(value)
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """A finite number from `low` to `high`."""
+    if isinstance(value, Real | Decimal | np.bool_) and value == value and max(low, -1e300) <= value <= min(high, 1e300):  # type: ignore[operator]
+        return float(value)
+    reach = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" * (low > -math.inf)
+    raise InputError(f"{name} must be a finite number{reach}, not {value!r}")

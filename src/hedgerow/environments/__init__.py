@@ -1,0 +1,9 @@
+"""Problems to simulate. Means are always named `losses=` or `rewards=`, so neither is read as the other."""
+
+from hedgerow.environments.adversary import Adversary
+from hedgerow.environments.base import Environment
+from hedgerow.environments.bernoulli import Bernoulli, Switching
+from hedgerow.environments.experts import Experts
+from hedgerow.environments.table import Table
+
+__all__ = ["Adversary", "Bernoulli", "Environment", "Experts", "Switching", "Table"]

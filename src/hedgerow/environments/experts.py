@@ -1,0 +1,73 @@
+"""Experts of varying skill, with a dial for how much they agree."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hedgerow import checks
+from hedgerow.environments.base import Environment, as_losses, unit_interval
+from hedgerow.errors import InputError
+from hedgerow.kernels.arrays import Floats, Integers, Picks
+from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.stream import Stream
+
+
+@compiled
+class ExpertWorld(NamedTuple):
+    losses: Floats
+    advice: Picks
+    good: Integers  # this round's good action
+    skills: Floats
+    agreement: float
+    good_loss: float
+    bad_loss: float
+
+    def advance(self, round: int, previous: int, stream: Stream) -> bool:
+        actions = len(self.losses)
+        self.losses[self.good[0]] = self.bad_loss
+        good = self.good[0] = stream.below(actions)
+        self.losses[good] = self.good_loss
+        unanimous = stream.uniform() < self.agreement
+        for i in range(len(self.advice)):
+            if unanimous and i > 0:
+                self.advice[i] = self.advice[0]
+            else:
+                self.advice[i] = good if stream.uniform() < self.skills[i] else stream.below(actions)
+        return True
+
+    def outcome(self, action: int, stream: Stream) -> float:
+        return stream.flip(self.losses[action])
+
+
+class Experts(Environment):
+    """In each round one action, drawn uniformly, is good; an expert of skill s names it with probability s.
+
+    Otherwise the expert names a uniform action. In a share `agreement` of the rounds all copy the first
+    expert, so the mean capacity is in proportion to 1 - agreement. `experts` is the [N] skills, or a count
+    to spread them from 0 to 0.9. `losses` or `rewards` is the Bernoulli means of (the good action, the rest);
+    by default the rewards are 0.6 and 0.3.
+    """
+
+    def __init__(
+        self,
+        experts: int | ArrayLike,
+        actions: int,
+        *,
+        agreement: float = 0.0,
+        losses: ArrayLike | None = None,
+        rewards: ArrayLike | None = None,
+    ) -> None:
+        if np.ndim(experts) == 0:
+            experts = np.linspace(0, 0.9, checks.whole("experts", experts))
+        self.skills = unit_interval("experts", experts, 1)
+        self.action_count = checks.whole("actions", actions)
+        self.agreement = checks.number("agreement", agreement, 0, 1)
+        self.means = as_losses(losses, (0.6, 0.3) if losses is None and rewards is None else rewards, 1)
+        if len(self.means) != 2:
+            raise InputError("give two means: the good action's, and that of the rest")
+
+    def start(self, seed: int) -> ExpertWorld:
+        good_loss, bad_loss = self.means.tolist()
+        losses, advice = np.full(self.action_count, bad_loss), np.zeros(len(self.skills), np.int32)
+        return ExpertWorld(losses, advice, np.zeros(1, np.int64), self.skills, self.agreement, good_loss, bad_loss)

@@ -1,0 +1,82 @@
+"""Rounds that are written down in advance."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hedgerow.environments.base import Environment, as_advice, as_losses, numbers
+from hedgerow.errors import InputError
+from hedgerow.kernels.arrays import Floats, Integers, copy
+from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.stream import Stream
+
+
+@compiled
+class TableWorld(NamedTuple):
+    losses: Floats
+    advice: NDArray[Any]
+    advice_cells: NDArray[Any]  # `advice`, flat
+    all_advice: NDArray[Any]  # [T, cells]
+    all_losses: Floats  # [T, K], or empty
+    labels: Integers  # [T], or empty
+
+    def advance(self, round: int, previous: int, stream: Stream) -> bool:
+        copy(self.all_advice[round], self.advice_cells)
+        if len(self.labels):
+            self.losses[self.labels[max(round - 1, 0)]] = 1.0
+            self.losses[self.labels[round]] = 0.0
+        else:
+            copy(self.all_losses[round], self.losses)
+        return True
+
+    def outcome(self, action: int, stream: Stream) -> float:
+        return float(self.losses[action])
+
+
+class Table(Environment):
+    """[T, K] `losses` or `rewards`, or [T] `labels` (the right action costs 0 and the others 1).
+
+    `advice` is [T, N] actions, where -1 abstains, or [T, N, K] probabilities, where zeros abstain.
+    `experts` and `actions` are their names.
+    """
+
+    def __init__(
+        self,
+        *,
+        losses: ArrayLike | None = None,
+        rewards: ArrayLike | None = None,
+        labels: ArrayLike | None = None,
+        advice: ArrayLike | None = None,
+        experts: Sequence[str] | None = None,
+        actions: Sequence[str] | None = None,
+    ) -> None:
+        if labels is None:
+            self.losses, self.labels = as_losses(losses, rewards, 2), np.zeros(0, np.int64)
+        elif losses is None and rewards is None:
+            given = numbers("labels", labels, (1,))
+            width = len(actions) if actions else _actions_used(given, advice)
+            if given.dtype.kind == "f" or given.min() < 0 or given.max() >= width:
+                raise InputError(f"labels must be integers from 0 to {width - 1}")
+            self.losses, self.labels = np.zeros((0, width)), given.astype(np.int64, copy=False)
+        else:
+            raise InputError("give only one of losses=, rewards= and labels=")
+        rounds, width = max(len(self.losses), len(self.labels)), self.losses.shape[1]
+        self.advice = np.zeros((rounds, 0), np.int16) if advice is None else as_advice(advice, width, 1)
+        if len(self.advice) != rounds:
+            raise InputError(f"there are {rounds} rounds of outcomes but {len(self.advice)} of advice")
+        for kind, names, count in ("experts", experts, self.advice.shape[1]), ("actions", actions, width):
+            if names and len(names) != count:
+                raise InputError(f"there are {count} {kind} but {len(names)} names for them")
+        self.rounds, self.experts, self.actions = rounds, experts, actions
+
+    def start(self, seed: int) -> TableWorld:
+        advice, all_advice = self.advice[0].copy(), self.advice.reshape(len(self.advice), self.advice[0].size)
+        losses = np.ones(self.losses.shape[1])
+        return TableWorld(losses, advice, advice.reshape(-1), all_advice, self.losses, self.labels)
+
+
+def _actions_used(labels: NDArray[Any], advice: ArrayLike | None) -> int:
+    named = labels if advice is None else numbers("advice", advice, (2, 3))
+    return named.shape[2] if named.ndim == 3 else int(max(labels.max(), named.max())) + 1

@@ -1,0 +1,143 @@
+"""What becomes of each decision: it is pending until it is rewarded, defaulted or discarded."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hedgerow.kernels.arrays import Records
+from hedgerow.kernels.jit import compiled, kernel
+from hedgerow.kernels.rounds import Learner, Rounds
+
+# A decision's state. PRESUMED is pending, but already learned at the default loss.
+PENDING, PRESUMED, REWARDED, DEFAULTED, DISCARDED, CANCELLED = range(6)
+# The answer to a reward or a cancellation.
+ACCEPTED, DUPLICATE, CONFLICTING, LATE = range(4)
+
+COUNTS = (
+    *("decisions", "pending", "rewarded", "defaulted", "discarded"),
+    *("cancelled", "evicted", "duplicate", "conflicting", "late"),
+)
+TALLY = np.dtype(
+    [
+        *((count, "i8") for count in COUNTS),
+        ("head", "i8"),  # the oldest pending decision
+        ("presumed", "i8"),  # no decision before this one is still PENDING
+        ("newest", "i8"),  # the newest decision with a reward other than the default
+        ("advances", "i8"),  # how often `newest` has moved
+        ("arrivals", "i8"),
+        ("lag", "f8"),  # how far behind `newest` such rewards arrive, on average
+        ("now", "f8"),
+        ("window", "f8"),
+        ("default", "f8"),  # the loss of a decision whose window closes; NaN discards it
+        ("presumes", "i8"),
+        ("max_pending", "i8"),
+        ("max_span", "i8"),  # the most decisions that are kept whole, from `head` on
+        ("remember", "i8"),
+        ("horizon", "i8"),
+    ],
+    align=True,
+)
+
+LAG_MEMORY = 256
+PATIENCE = 3  # in mean lags: about 95% of exponentially delayed rewards come sooner
+ADVANCES_TO_TRUST = 8
+
+
+@compiled
+class Ledger(NamedTuple):
+    rounds: Rounds
+    tally: Records
+
+    def is_full(self) -> bool:
+        """Whether the rings must grow before another decision."""
+        tally = self.tally[0]
+        history = min(tally["decisions"], tally["remember"])
+        span = tally["decisions"] - tally["head"]
+        return bool(span >= len(self.rounds.memos) or history >= len(self.rounds.entries))
+
+    def open(self) -> None:
+        """Record that the next decision has been made."""
+        tally = self.tally[0]
+        entry = self.rounds.entry(tally["decisions"])
+        entry["state"], entry["time"], entry["loss"] = PENDING, tally["now"], math.nan
+        tally["decisions"] += 1
+        tally["pending"] += 1
+
+    def expire(self, learner: Learner, now: float, room: int) -> None:
+        """Close the decisions whose window has passed, and as many more as `room` new ones need."""
+        tally = self.tally[0]
+        tally["now"] = max(tally["now"], now)
+        while tally["pending"]:
+            waited = tally["now"] - self.rounds.entry(tally["head"])["time"]
+            if waited < tally["window"]:
+                span = tally["decisions"] - tally["head"]
+                if tally["pending"] + room <= tally["max_pending"] and span + room <= tally["max_span"]:
+                    break
+                tally["evicted"] += 1
+            state = DISCARDED if math.isnan(tally["default"]) else DEFAULTED
+            close(self, learner, tally["head"], state, tally["default"])
+
+    def settle(self, learner: Learner, number: int, loss: float) -> int:
+        """Take a decision's loss, or its cancellation when `loss` is NaN."""
+        tally, entry = self.tally[0], self.rounds.entry(number)
+        state = CANCELLED if math.isnan(loss) else REWARDED
+        forgotten = number < min(tally["head"], tally["decisions"] - tally["remember"])
+        if forgotten or entry["state"] == DEFAULTED or entry["state"] == DISCARDED:
+            tally["late"] += 1
+            return LATE
+        if entry["state"] == state and (state == CANCELLED or entry["loss"] == loss):
+            tally["duplicate"] += 1
+            return DUPLICATE
+        if entry["state"] > PRESUMED:
+            tally["conflicting"] += 1
+            return CONFLICTING
+        if tally["presumes"] and state == REWARDED and loss != tally["default"]:
+            self.presume_overdue(learner, number)
+        close(self, learner, number, state, loss)
+        return ACCEPTED
+
+    def presume_overdue(self, learner: Learner, arrived: int) -> None:
+        """Teach the default for decisions that rewards have overtaken by far more than is usual.
+
+        Where only successes are reported, the learner would otherwise see nothing else for a whole window.
+        """
+        tally = self.tally[0]
+        tally["arrivals"] += 1
+        tally["lag"] += (max(tally["newest"] - arrived, 0) - tally["lag"]) / min(tally["arrivals"], LAG_MEMORY)
+        if arrived <= tally["newest"]:
+            return
+        tally["newest"] = arrived
+        tally["advances"] += 1
+        if tally["advances"] >= ADVANCES_TO_TRUST:
+            for number in range(max(tally["presumed"], tally["head"]), arrived - int(PATIENCE * tally["lag"])):
+                entry = self.rounds.entry(number)
+                if entry["state"] == PENDING:
+                    entry["state"] = PRESUMED
+                    teach(self.rounds, number, learner, tally["default"])
+                tally["presumed"] = number + 1
+
+
+@kernel
+def teach(rounds: Rounds, number: int, learner: Learner, loss: float) -> None:
+    """Not a method, which would be inlined, so that a learner's code is compiled into an entry only once."""
+    rounds.teach(number, learner, loss)
+
+
+@kernel
+def close(ledger: Ledger, learner: Any, number: int, state: int, loss: float) -> None:
+    rounds, tally = ledger.rounds, ledger.tally[0]
+    entry = rounds.entry(number)
+    if entry["state"] == PENDING:
+        if not math.isnan(loss):
+            teach(rounds, number, learner, loss)
+    elif loss != tally["default"] and rounds.round(number).advice.anyone_awake():
+        learner.revise(rounds.round(number), tally["default"], loss)
+    entry["state"], entry["loss"] = state, loss
+    tally["pending"] -= 1
+    tally["rewarded"] += state == REWARDED
+    tally["defaulted"] += state == DEFAULTED
+    tally["discarded"] += state >= DISCARDED
+    tally["cancelled"] += state == CANCELLED
+    while tally["head"] < tally["decisions"] and rounds.entry(tally["head"])["state"] > PRESUMED:
+        tally["head"] += 1

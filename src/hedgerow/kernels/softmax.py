@@ -1,0 +1,27 @@
+"""Exponential weights."""
+
+import math
+
+from hedgerow.kernels.advice import ASLEEP
+from hedgerow.kernels.arrays import Floats, Picks, least, scale
+from hedgerow.kernels.elementary import exp
+from hedgerow.kernels.jit import kernel
+
+
+@kernel
+def softmax(losses: Floats, rate: float, picks: Picks, out: Floats) -> None:
+    """Weights in proportion to exp(-rate * losses) among the awake experts, and 0 for sleepers."""
+    for i in range(len(picks)):
+        out[i] = math.inf if picks[i] == ASLEEP else rate * losses[i]
+    scale(out, 1 / exponentiate(out, least(out)))
+
+
+@kernel
+def exponentiate(penalties: Floats, lowest: float) -> float:
+    """Replace each penalty by exp(lowest - penalty), an infinite one by 0; their sum."""
+    mass = 0.0
+    for i in range(len(penalties)):
+        weight = exp(lowest - penalties[i])
+        penalties[i] = weight if penalties[i] < math.inf else 0.0
+        mass += penalties[i]
+    return mass

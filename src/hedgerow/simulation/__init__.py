@@ -1,0 +1,1 @@
+"""Many rounds and many seeds: `simulate`, and `replay` on a table."""

@@ -1,0 +1,133 @@
+"""Algorithms side by side on an environment, over many seeds."""
+
+import os
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from hedgerow import checks
+from hedgerow.algorithms import Algorithm, as_algorithm
+from hedgerow.environments import Environment
+from hedgerow.errors import HorizonError, InputError
+from hedgerow.simulation.results import Results
+from hedgerow.simulation.run import Trace, checkpoints_for, problem_of, run_once
+
+AlgorithmLike = Algorithm | type[Algorithm] | str
+Algorithms = AlgorithmLike | Sequence[AlgorithmLike] | Mapping[str, AlgorithmLike]
+Progress = Callable[[int, int], Any]  # rounds played so far, and in all
+Job = tuple[Algorithm, Environment, int, int, int]  # the arguments of `run_once`
+
+MOST_ROUNDS = 10**15
+MOST_SEEDS = 1_000_000
+
+
+def simulate(
+    algorithms: Algorithms,
+    environment: Environment,
+    rounds: int | None = None,
+    seeds: int | Iterable[int] = 8,
+    *,
+    delay: int = 0,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Results:
+    """Run each algorithm once for each seed. The results do not depend on where or how the runs are spread.
+
+    `seeds` is a count or the seeds themselves. Each outcome reaches the learner `delay` rounds late.
+    A horizon-tuned algorithm that was given no horizon is tuned for `rounds`.
+    """
+    if not isinstance(environment, Environment):
+        raise InputError(f"environment must be one of hedgerow.environments, not {environment!r}")
+    rounds = checks.whole("rounds", environment.rounds if rounds is None else rounds, 1, environment.rounds or MOST_ROUNDS)
+    seeds, delay = seed_list(seeds), checks.whole("delay", delay, 0)
+    named = {name: tuned(algorithm, rounds) for name, algorithm in by_name(algorithms).items()}
+    problem = problem_of(environment.start(seeds[0]))
+    checkpoints = checkpoints_for(rounds, problem.experts)
+
+    losses, curves = np.zeros((len(named), len(seeds))), np.zeros((len(named), len(seeds), len(checkpoints)))
+    expert_losses = np.zeros((len(named), problem.experts))
+    weights = np.zeros((len(named), len(checkpoints), problem.experts))
+    jobs = [(algorithm, environment, rounds, seed, delay) for algorithm in named.values() for seed in seeds]
+    for index, trace in enumerate(run_all(jobs, workers, executor, progress)):
+        row, column = divmod(index, len(seeds))
+        losses[row, column], curves[row, column] = trace.loss, trace.regret
+        expert_losses[row] += trace.expert_losses / len(seeds)
+        weights[row] += trace.weights / len(seeds)
+    return Results(named, environment, problem, rounds, seeds, delay, checkpoints, curves, losses, expert_losses, weights)
+
+
+def seed_list(seeds: int | Iterable[int]) -> list[int]:
+    if not isinstance(seeds, Iterable):
+        return list(range(checks.whole("seeds", seeds, 1, MOST_SEEDS)))
+    listed = [checks.whole("a seed", seed, 0) for seed in seeds]
+    if not listed or len(set(listed)) < len(listed):
+        raise InputError("seeds must be a count, or at least one seed with none repeated")
+    return listed
+
+
+def by_name(algorithms: Algorithms) -> dict[str, Algorithm]:
+    """Algorithms go by their own names; namesakes are told apart by their settings."""
+    if isinstance(algorithms, Mapping):
+        named = {name: as_algorithm(algorithm) for name, algorithm in algorithms.items()}
+    else:
+        several = isinstance(algorithms, Sequence) and not isinstance(algorithms, str)
+        listed = [as_algorithm(one) for one in (algorithms if several else [algorithms])]  # type: ignore[union-attr,arg-type]
+        uses = Counter(one.name for one in listed)
+        named = {one.name if uses[one.name] == 1 else repr(one): one for one in listed}
+        if len(named) < len(listed):
+            raise InputError("the same algorithm is listed twice")
+    if not named:
+        raise InputError("give at least one algorithm")
+    return named
+
+
+def tuned(algorithm: Algorithm, rounds: int) -> Algorithm:
+    if algorithm.last_round is not None and algorithm.last_round < rounds:
+        raise HorizonError(f"{algorithm} cannot play {rounds:,} rounds; leave out its horizon to tune it for them")
+    return algorithm.for_rounds(rounds)
+
+
+def run_all(jobs: Sequence[Job], workers: int | None, executor: Executor | None, progress: Progress | None) -> Iterator[Trace]:
+    """The jobs' traces in order, with only a few in memory at once."""
+    workers = checks.whole("workers", usable_cores() if workers is None else workers, 1, 4096)
+    played, everything = 0, sum(job[2] for job in jobs)
+    lock, stopped = threading.Lock(), threading.Event()
+
+    def advance(rounds: int) -> None:
+        nonlocal played
+        if stopped.is_set():
+            raise CancelledError
+        with lock:
+            played += rounds
+            if progress:
+                progress(played, everything)
+
+    def finish(future: Future[Trace], rounds: int) -> Trace:
+        trace = future.result()
+        if executor:
+            advance(rounds)
+        return trace
+
+    running: deque[tuple[Future[Trace], int]] = deque()
+    with ThreadPoolExecutor(workers) as threads:
+        try:
+            for job in jobs:
+                future = executor.submit(run_once, *job) if executor else threads.submit(run_once, *job, advance)
+                running.append((future, job[2]))
+                if len(running) >= (1024 if executor else 4 * workers):
+                    yield finish(*running.popleft())
+            while running:
+                yield finish(*running.popleft())
+        finally:
+            stopped.set()
+            for future, _ in running:
+                future.cancel()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
