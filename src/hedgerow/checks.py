@@ -9,6 +9,8 @@ import numpy as np
 
 from hedgerow.errors import InputError
 
+NUMBERS: tuple[type[Any], ...] = (float, int, Real, Decimal, np.bool_)
+
 
 def whole(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
@@ -19,7 +21,7 @@ def whole(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number from `low` to `high`."""
-    if isinstance(value, Real | Decimal | np.bool_) and value == value and max(low, -1e300) <= value <= min(high, 1e300):  # type: ignore[operator]
+    if isinstance(value, NUMBERS) and value == value and max(low, -1e300) <= value <= min(high, 1e300):
         return float(value)
     reach = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" * (low > -math.inf)
     raise InputError(f"{name} must be a finite number{reach}, not {value!r}")

@@ -51,7 +51,9 @@ class Algorithm(ABC):
             ALGORITHMS[cls.name] = cls
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in self.settings.items())})"
+        return (
+            f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in self.settings.items())})"
+        )
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -77,7 +79,9 @@ class Algorithm(ABC):
 
     def resize(self, learner: Any, problem: Problem, retired: Flags) -> Learner:
         """`learner` for a problem with experts or actions appended. `retired` marks the old experts."""
-        raise UnsupportedError(f"{type(self).__name__} cannot take new experts or actions; Auto and Adaptive can")
+        raise UnsupportedError(
+            f"{type(self).__name__} cannot take new experts or actions; Auto and Adaptive can"
+        )
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,9 @@ from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.tsallis import Leader, new_leader
 
 LEAST_GUESS = 1e-100
-EPOCH = np.dtype([("level", "i8"), ("q", "f8"), ("rate", "f8"), ("disagreement", "f8"), ("restarts", "i8")], align=True)
+EPOCH = np.dtype(
+    [("level", "i8"), ("q", "f8"), ("rate", "f8"), ("disagreement", "f8"), ("restarts", "i8")], align=True
+)
 
 
 @kernel
@@ -56,7 +58,9 @@ class DoublingLearner(NamedTuple):
             epoch["restarts"] += 1
             self.leader.reset()
         else:
-            QFTRLLearner(epoch["q"], epoch["rate"], self.leader, self.weights, self.estimates).learn(round, loss)
+            QFTRLLearner(epoch["q"], epoch["rate"], self.leader, self.weights, self.estimates).learn(
+                round, loss
+            )
 
 
 @dataclass(frozen=True)

@@ -40,14 +40,14 @@ class ThompsonLearner(NamedTuple):
         return action, advice.share(chosen, action)
 
     def learn(self, round: Round, loss: float) -> None:
-        self.count(int(round.memo[0]), loss, 1.0)
+        self.credit(int(round.memo[0]), loss, 1.0)
 
     def revise(self, round: Round, presumed: float, loss: float) -> None:
-        self.count(int(round.memo[0]), presumed, -1.0)
+        self.credit(int(round.memo[0]), presumed, -1.0)
         if not math.isnan(loss):
             self.learn(round, loss)
 
-    def count(self, expert: int, loss: float, times: float) -> None:
+    def credit(self, expert: int, loss: float, times: float) -> None:
         self.wins[expert] += times * (1 - loss)
         self.losses[expert] += times * loss
 

@@ -1,5 +1,7 @@
 """Putting an engine together, and making room in it. Compiled code allocates nothing itself."""
 
+from typing import Any
+
 import numpy as np
 
 from hedgerow.algorithms import Algorithm, Problem
@@ -34,7 +36,11 @@ def form_of(rounds: Rounds) -> int:
 
 def span_limit(problem: Problem, memo: int, form: int) -> int:
     """The most whole decisions that fit in memory, with a ring's one slot to spare."""
-    size = ENTRY.itemsize + 8 * memo + problem.experts * (4 * (form >= PICKED) + 8 * problem.actions * (form == SOFT))
+    size = (
+        ENTRY.itemsize
+        + 8 * memo
+        + problem.experts * (4 * (form >= PICKED) + 8 * problem.actions * (form == SOFT))
+    )
     return (1 << max((MOST_RING_BYTES // size).bit_length() - 1, 1)) - 1
 
 
@@ -57,7 +63,8 @@ def refitted(ledger: Ledger, problem: Problem, memo: int, form: int) -> Ledger:
     new.entries[remembered % len(new.entries)] = old.entries[remembered % len(old.entries)]
     sources, targets = whole % len(old.memos), whole % len(new.memos)
     for before, after in (old.picks, new.picks), (old.shares, new.shares), (old.memos, new.memos):
-        after[(targets, *map(slice, before.shape[1:]))] = before[sources]
+        corner: Any = (targets, *map(slice, before.shape[1:]))
+        after[corner] = before[sources]
     if problem.experts > len(old.identity):  # a new action was asleep in the rounds before it came
         plain = whole[new.entries["form"][whole % len(new.entries)] == PLAIN]
         new.picks[plain % len(new.memos), : len(old.identity)] = old.identity

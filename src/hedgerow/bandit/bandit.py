@@ -71,12 +71,18 @@ class Bandit:
         trusted = trust.priors_for(self.algorithm, self._weighed, priors)
         problem = Problem(len(self._weighed), len(self._actions), experts is not None, trusted)
         self._machine = Machine(self.algorithm, problem, self.settings, self.seed)
-        self._machine.set_floors(trust.floors_for(self.algorithm, self._weighed, floors, np.zeros(problem.experts)))
+        self._machine.set_floors(
+            trust.floors_for(self.algorithm, self._weighed, floors, np.zeros(problem.experts))
+        )
         self._ids, self._lock = Ids(self.seed), threading.RLock()
         self._clock, self._epoch = (clock, 0.0) if clock else (time.monotonic, time.time() - time.monotonic())
 
     def choose(
-        self, advice: AdviceLike | None = None, *, eligible: Eligible | None = None, id: DecisionId | None = None
+        self,
+        advice: AdviceLike | None = None,
+        *,
+        eligible: Eligible | None = None,
+        id: DecisionId | None = None,
     ) -> Decision:
         """Pick an action.
 
@@ -118,12 +124,16 @@ class Bandit:
             given = requests.batch(advice)
             allowed = requests.eligible_batch(eligible, len(given))
             if ids is not None:
-                return self._choose_many_once(given, allowed, ids, [None] * len(given) if eligible is None else eligible)
+                return self._choose_many_once(
+                    given, allowed, ids, [None] * len(given) if eligible is None else eligible
+                )
             first = self._ids.first + int(machine.tally["decisions"])
             actions, probabilities = machine.choose_many(
                 given, allowed, self._now(), lambda row: by_row(requests.check, [given[row]], row)
             )
-            return Decisions(np.arange(first, first + len(given)), self._actions.array[actions], probabilities)
+            return Decisions(
+                np.arange(first, first + len(given)), self._actions.array[actions], probabilities
+            )
 
     def update_many(
         self, ids: Iterable[DecisionId], rewards: ArrayLike | None = None, *, losses: ArrayLike | None = None
@@ -133,7 +143,9 @@ class Bandit:
             raise InputError("ids must be a list or an array")
         with self._lock:
             numbers = self._ids.numbers(ids, int(self._machine.tally["decisions"]))
-            answers = self._machine.settle_many(numbers, self.settings.losses(rewards, losses, len(numbers)), self._now())
+            answers = self._machine.settle_many(
+                numbers, self.settings.losses(rewards, losses, len(numbers)), self._now()
+            )
         return cast(list[Receipt], np.array(RECEIPTS, object)[answers].tolist())
 
     def add_expert(self, name: Name, *, prior: float | None = None, floor: float = 0.0) -> None:
@@ -148,7 +160,9 @@ class Bandit:
             floors = trust.floors_for(self.algorithm, experts, {experts.checked(name): floor}, floors)
             if len(experts) > len(old):
                 priors = trust.priors_with_newcomer(self.algorithm, machine.problem.trust, old, prior)
-                machine.grow(replace(machine.problem, experts=len(experts), priors=priors), old.retired, self._now())
+                machine.grow(
+                    replace(machine.problem, experts=len(experts), priors=priors), old.retired, self._now()
+                )
             elif prior is not None:
                 raise InputError(f"{name!r} comes back with the standing that it had, so it takes no prior")
             machine.set_floors(floors)
@@ -262,7 +276,9 @@ class Bandit:
             action, probability = entry["action"], float(entry["probability"])
         return Decision(id, self._actions.names[action], probability)
 
-    def _choose_many_once(self, given: NDArray[Any], allowed: Flags, ids: Sequence[DecisionId], eligible: Any) -> Decisions:
+    def _choose_many_once(
+        self, given: NDArray[Any], allowed: Flags, ids: Sequence[DecisionId], eligible: Any
+    ) -> Decisions:
         if isinstance(ids, str) or not hasattr(ids, "__len__") or len(ids) != len(given):
             raise InputError(f"ids needs an entry for each of the {len(given)} decisions")
         requests, machine = self._requests, self._machine
@@ -274,9 +290,16 @@ class Bandit:
         new = [row for row, number in enumerate(earlier) if number is None]
         entries = machine.engine.ledger.rounds.entries
         retried = entries[np.array([number or 0 for number in earlier], np.int64) % len(entries)]
-        actions, probabilities, first = retried["action"], retried["probability"].copy(), int(machine.tally["decisions"])
+        actions, probabilities, first = (
+            retried["action"],
+            retried["probability"].copy(),
+            int(machine.tally["decisions"]),
+        )
         actions[new], probabilities[new] = machine.choose_many(
-            given[new], allowed[new], self._now(), lambda row: by_row(requests.check, [given[new[row]]], new[row])
+            given[new],
+            allowed[new],
+            self._now(),
+            lambda row: by_row(requests.check, [given[new[row]]], new[row]),
         )
         for number, row in enumerate(new, first):
             self._ids.claim(ids[row], number, prints[row])

@@ -69,7 +69,9 @@ class Machine:
         actions, probabilities, done = np.zeros(len(advice), np.int64), np.zeros(len(advice)), 0
         while True:
             rest = slice(done, None)
-            done += entries.choose_many(self.engine, advice[rest], eligible[rest], now, actions[rest], probabilities[rest])
+            done += entries.choose_many(
+                self.engine, advice[rest], eligible[rest], now, actions[rest], probabilities[rest]
+            )
             if done == len(advice):
                 return actions, probabilities
             self.refit(self.problem, form, now)
@@ -86,7 +88,7 @@ class Machine:
     def weights(self, retired: Flags) -> Floats:
         entries.weigh(self.engine, np.where(retired, ASLEEP, 0).astype(np.int32))
         weights = np.where(retired, 0.0, self.engine.learner.weights)
-        return weights / weights.sum()
+        return weights / float(weights.sum())
 
     def check_horizon(self, more: int) -> None:
         if self.tally["decisions"] + more > self.tally["horizon"]:
@@ -109,7 +111,9 @@ class Machine:
         learner = self.algorithm.resize(self.engine.learner, problem, retired)
         self.refit(problem, PICKED, now)
         sampler = self.engine.sampler
-        sampler = sampler._replace(mixture=np.zeros(problem.actions), floors=padded(sampler.floors, (problem.experts,)))
+        sampler = sampler._replace(
+            mixture=np.zeros(problem.actions), floors=padded(sampler.floors, (problem.experts,))
+        )
         self.engine, self.problem = self.engine._replace(learner=learner, sampler=sampler), problem
 
     def set_retired(self, retired: Flags) -> None:

@@ -42,7 +42,9 @@ class Requests:
                 return positions(given)
             if given.dtype.kind not in "OU":
                 shapes = f"integers {list(self.picks_shape)} or probabilities {list(self.shares_shape)}"
-                raise InputError(f"an array of advice must be {shapes}, not {given.dtype} {list(given.shape)}")
+                raise InputError(
+                    f"an array of advice must be {shapes}, not {given.dtype} {list(given.shape)}"
+                )
         opinions = self.opinions(given, self.experts)
         try:
             return np.fromiter(map(self.pick_of, opinions), np.int64, len(opinions))
@@ -88,12 +90,12 @@ class Requests:
                 checked = share if type(share) is float else checks.number("a probability", share)
                 shares[self.actions.position(action)] = checked
             return shares
-        if not np.iterable(opinion) or len(opinion) != len(self.actions):
+        if getattr(opinion, "ndim", 1) != 1 or len(opinion) != len(self.actions):
             raise InputError(f"a list of probabilities needs {len(self.actions)} numbers")
         return [share if type(share) is float else checks.number("a probability", share) for share in opinion]
 
     def as_shares(self, picks: NDArray[Any]) -> Floats:
-        return (picks[:, None] == np.arange(len(self.actions))).astype(np.float64)
+        return np.array(picks[:, None] == np.arange(len(self.actions)), np.float64)
 
     def batch(self, given: Any) -> NDArray[Any]:
         """[B, N] or [B, N, K], from rows of advice or, with no experts, from a count."""
@@ -121,7 +123,9 @@ class Requests:
             rule = "probabilities that sum to 1, or all zeros to abstain"
         if self.experts and faults.any():
             expert = int(faults.argmax())
-            raise InputError(f"advice of expert {self.experts.names[expert]!r} must be {rule}, not {advice[expert]}")
+            raise InputError(
+                f"advice of expert {self.experts.names[expert]!r} must be {rule}, not {advice[expert]}"
+            )
 
     def eligible(self, given: Any) -> Flags:
         """The actions that may be played: those asked for, less the retired ones."""

@@ -69,7 +69,9 @@ def write(bandit: "Bandit", file: IO[bytes]) -> None:
     np.savez(file, allow_pickle=False, header=np.frombuffer(msgspec.json.encode(header), np.uint8), **arrays)
 
 
-def read(cls: type["Bandit"], source: str | os.PathLike[str] | IO[bytes], clock: Callable[[], float] | None) -> "Bandit":
+def read(
+    cls: type["Bandit"], source: str | os.PathLike[str] | IO[bytes], clock: Callable[[], float] | None
+) -> "Bandit":
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the saved bandit"
     try:
         with np.lib.npyio.NpzFile(source) as arrays:  # type: ignore[arg-type]
@@ -87,12 +89,16 @@ def restore(cls: type["Bandit"], header: Header, arrays: Any, clock: Callable[[]
     algorithm = lookup(header.algorithm)(**header.algorithm_settings)
     bandit = cls(header.actions, header.experts, algorithm, header.seed, clock=clock)
     bandit.settings = header.settings
-    problem = replace(bandit._machine.problem, priors=None if header.priors is None else np.array(header.priors))
+    problem = replace(
+        bandit._machine.problem, priors=None if header.priors is None else np.array(header.priors)
+    )
     machine = bandit._machine = Machine(algorithm, problem, header.settings, header.seed)
     for name, array in fixed_arrays(machine.engine):
         array[...] = matching(arrays, name, array.shape, array.dtype)
     whole, remembered = (len(numbers) + 1 for numbers in live_numbers(machine.engine.ledger))
-    rounds = new_rounds(whole, remembered, problem.experts, problem.actions, algorithm.memo_size(problem), header.form)
+    rounds = new_rounds(
+        whole, remembered, problem.experts, problem.actions, algorithm.memo_size(problem), header.form
+    )
     machine.engine = machine.engine._replace(ledger=machine.engine.ledger._replace(rounds=rounds))
     machine.form = header.form
     for name, ring, slots in ring_slots(machine.engine):

@@ -49,7 +49,9 @@ class Settings:
         if not hasattr(given, "__len__") or len(given) != rows:
             raise InputError(f"give one {kind} for each of the {rows} ids")
         if not isinstance(given, np.ndarray) or given.dtype.kind not in "fiub" or given.ndim != 1:
-            given = by_row(lambda value: value if type(value) is float else checks.number(f"a {kind}", value), given)
+            given = by_row(
+                lambda value: value if type(value) is float else checks.number(f"a {kind}", value), given
+            )
         values = np.asarray(given, np.float64)
         if (faults := ~((values >= self.low) & (values <= self.high))).any():
             row = int(faults.argmax())

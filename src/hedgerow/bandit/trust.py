@@ -36,7 +36,9 @@ def priors_with_newcomer(algorithm: Algorithm, trust: Floats, experts: Roster, s
     return np.append(trust, active.sum() * share / (1 - share))
 
 
-def floors_for(algorithm: Algorithm, experts: Roster, shares: Mapping[Any, float] | None, old: Floats) -> Floats:
+def floors_for(
+    algorithm: Algorithm, experts: Roster, shares: Mapping[Any, float] | None, old: Floats
+) -> Floats:
     floors = spread(experts, shares or {}, "floor", 0, old.copy())
     if floors.any() and not algorithm.takes_floors:
         raise UnsupportedError(f"{type(algorithm).__name__} takes no traffic floors; Auto and Adaptive do")

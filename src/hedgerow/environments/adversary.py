@@ -41,7 +41,9 @@ class Adversary(Environment):
 
     oblivious = False
 
-    def __init__(self, actions: int, *, memory: int = 50, edge: float = 0.1, advice: ArrayLike | None = None) -> None:
+    def __init__(
+        self, actions: int, *, memory: int = 50, edge: float = 0.1, advice: ArrayLike | None = None
+    ) -> None:
         self.action_count = checks.whole("actions", actions)
         self.memory = checks.whole("memory", memory)
         self.edge = checks.number("edge", edge, 0, 1)

@@ -56,6 +56,10 @@ class Bernoulli(Switching):
     """Actions whose losses are 0 or 1, with the [K] means given, and optionally fixed `advice`."""
 
     def __init__(
-        self, *, losses: ArrayLike | None = None, rewards: ArrayLike | None = None, advice: ArrayLike | None = None
+        self,
+        *,
+        losses: ArrayLike | None = None,
+        rewards: ArrayLike | None = None,
+        advice: ArrayLike | None = None,
     ) -> None:
         super().__init__(losses=as_losses(losses, rewards, 1)[None], every=NEVER, advice=advice)

@@ -70,4 +70,6 @@ class Experts(Environment):
     def start(self, seed: int) -> ExpertWorld:
         good_loss, bad_loss = self.means.tolist()
         losses, advice = np.full(self.action_count, bad_loss), np.zeros(len(self.skills), np.int32)
-        return ExpertWorld(losses, advice, np.zeros(1, np.int64), self.skills, self.agreement, good_loss, bad_loss)
+        return ExpertWorld(
+            losses, advice, np.zeros(1, np.int64), self.skills, self.agreement, good_loss, bad_loss
+        )

@@ -63,7 +63,7 @@ class Cache(NullCache):  # type: ignore[misc]
                 file.save("code", result._reduce())
 
     def _file(self, signature: Any, codegen: Any) -> Any:
-        owners = [self.function, *classes_in(signature)]
+        owners: list[Any] = [self.function, *classes_in(signature)]
         if not all(map(is_ours, owners)):
             return None  # we cannot tell when a user's code, or what it calls, has changed
         folders = {KERNELS, *(Path(inspect.getfile(owner)).parent for owner in owners)}

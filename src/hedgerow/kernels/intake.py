@@ -96,5 +96,7 @@ def restrict(advice: Advice, retired: Flags, eligible: Flags, scratch: Floats) -
         rescale(scratch, picks, shares)
     else:
         for i in range(len(picks)):
-            if (len(retired) and retired[i]) or (len(eligible) and picks[i] != ASLEEP and not eligible[picks[i]]):
+            if (len(retired) and retired[i]) or (
+                len(eligible) and picks[i] != ASLEEP and not eligible[picks[i]]
+            ):
                 picks[i] = ASLEEP

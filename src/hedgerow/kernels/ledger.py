@@ -104,13 +104,17 @@ class Ledger(NamedTuple):
         """
         tally = self.tally[0]
         tally["arrivals"] += 1
-        tally["lag"] += (max(tally["newest"] - arrived, 0) - tally["lag"]) / min(tally["arrivals"], LAG_MEMORY)
+        tally["lag"] += (max(tally["newest"] - arrived, 0) - tally["lag"]) / min(
+            tally["arrivals"], LAG_MEMORY
+        )
         if arrived <= tally["newest"]:
             return
         tally["newest"] = arrived
         tally["advances"] += 1
         if tally["advances"] >= ADVANCES_TO_TRUST:
-            for number in range(max(tally["presumed"], tally["head"]), arrived - int(PATIENCE * tally["lag"])):
+            for number in range(
+                max(tally["presumed"], tally["head"]), arrived - int(PATIENCE * tally["lag"])
+            ):
                 entry = self.rounds.entry(number)
                 if entry["state"] == PENDING:
                     entry["state"] = PRESUMED

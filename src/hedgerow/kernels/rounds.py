@@ -12,7 +12,14 @@ from hedgerow.kernels.jit import compiled, optional_method
 from hedgerow.kernels.sampler import Play, Sampler
 
 ENTRY = np.dtype(
-    [("probability", "f8"), ("loss", "f8"), ("time", "f8"), ("action", "i4"), ("form", "i1"), ("state", "i1")],
+    [
+        ("probability", "f8"),
+        ("loss", "f8"),
+        ("time", "f8"),
+        ("action", "i4"),
+        ("form", "i1"),
+        ("state", "i1"),
+    ],
     align=True,
 )
 

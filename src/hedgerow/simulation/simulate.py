@@ -43,7 +43,9 @@ def simulate(
     """
     if not isinstance(environment, Environment):
         raise InputError(f"environment must be one of hedgerow.environments, not {environment!r}")
-    rounds = checks.whole("rounds", environment.rounds if rounds is None else rounds, 1, environment.rounds or MOST_ROUNDS)
+    rounds = checks.whole(
+        "rounds", environment.rounds if rounds is None else rounds, 1, environment.rounds or MOST_ROUNDS
+    )
     seeds, delay = seed_list(seeds), checks.whole("delay", delay, 0)
     named = {name: tuned(algorithm, rounds) for name, algorithm in by_name(algorithms).items()}
     problem = problem_of(environment.start(seeds[0]))
@@ -58,7 +60,9 @@ def simulate(
         losses[row, column], curves[row, column] = trace.loss, trace.regret
         expert_losses[row] += trace.expert_losses / len(seeds)
         weights[row] += trace.weights / len(seeds)
-    return Results(named, environment, problem, rounds, seeds, delay, checkpoints, curves, losses, expert_losses, weights)
+    return Results(
+        named, environment, problem, rounds, seeds, delay, checkpoints, curves, losses, expert_losses, weights
+    )
 
 
 def seed_list(seeds: int | Iterable[int]) -> list[int]:
@@ -88,11 +92,15 @@ def by_name(algorithms: Algorithms) -> dict[str, Algorithm]:
 
 def tuned(algorithm: Algorithm, rounds: int) -> Algorithm:
     if algorithm.last_round is not None and algorithm.last_round < rounds:
-        raise HorizonError(f"{algorithm} cannot play {rounds:,} rounds; leave out its horizon to tune it for them")
+        raise HorizonError(
+            f"{algorithm} cannot play {rounds:,} rounds; leave out its horizon to tune it for them"
+        )
     return algorithm.for_rounds(rounds)
 
 
-def run_all(jobs: Sequence[Job], workers: int | None, executor: Executor | None, progress: Progress | None) -> Iterator[Trace]:
+def run_all(
+    jobs: Sequence[Job], workers: int | None, executor: Executor | None, progress: Progress | None
+) -> Iterator[Trace]:
     """The jobs' traces in order, with only a few in memory at once."""
     workers = checks.whole("workers", usable_cores() if workers is None else workers, 1, 4096)
     played, everything = 0, sum(job[2] for job in jobs)
@@ -117,7 +125,9 @@ def run_all(jobs: Sequence[Job], workers: int | None, executor: Executor | None,
     with ThreadPoolExecutor(workers) as threads:
         try:
             for job in jobs:
-                future = executor.submit(run_once, *job) if executor else threads.submit(run_once, *job, advance)
+                future = (
+                    executor.submit(run_once, *job) if executor else threads.submit(run_once, *job, advance)
+                )
                 running.append((future, job[2]))
                 if len(running) >= (1024 if executor else 4 * workers):
                     yield finish(*running.popleft())
