@@ -29,6 +29,10 @@ class StorageError(HedgerowError):
     """Saved state is damaged, comes from a newer release, or cannot be reached."""
 
 
+class WorkerError(HedgerowError):
+    """The workers that runs were sent to died, were lost, or have another release."""
+
+
 class MissingExtraError(HedgerowError, ImportError):
     """A feature needs packages that are not installed."""
 

@@ -1,11 +1,8 @@
 """Algorithms side by side on an environment, over many seeds."""
 
-import os
-import threading
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 
 import numpy as np
 
@@ -14,12 +11,11 @@ from hedgerow.algorithms import Algorithm, as_algorithm
 from hedgerow.environments import Environment
 from hedgerow.errors import HorizonError, InputError
 from hedgerow.simulation.results import Results
-from hedgerow.simulation.run import Trace, checkpoints_for, problem_of, run_once
+from hedgerow.simulation.run import Trace, checkpoints_for, problem_of
+from hedgerow.simulation.spread import Job, Progress, run_all
 
 AlgorithmLike = Algorithm | type[Algorithm] | str
 Algorithms = AlgorithmLike | Sequence[AlgorithmLike] | Mapping[str, AlgorithmLike]
-Progress = Callable[[int, int], Any]  # rounds played so far, and in all
-Job = tuple[Algorithm, Environment, int, int, int]  # the arguments of `run_once`
 
 MOST_ROUNDS = 10**15
 MOST_SEEDS = 1_000_000
@@ -54,8 +50,11 @@ def simulate(
     losses, curves = np.zeros((len(named), len(seeds))), np.zeros((len(named), len(seeds), len(checkpoints)))
     expert_losses = np.zeros((len(named), problem.experts))
     weights = np.zeros((len(named), len(checkpoints), problem.experts))
-    jobs = [(algorithm, environment, rounds, seed, delay) for algorithm in named.values() for seed in seeds]
-    for index, trace in enumerate(run_all(jobs, workers, executor, progress)):
+    jobs = [
+        Job(algorithm, environment, rounds, seed, delay) for algorithm in named.values() for seed in seeds
+    ]
+    trace: Trace
+    for index, trace in run_all(jobs, workers, executor, progress):
         row, column = divmod(index, len(seeds))
         losses[row, column], curves[row, column] = trace.loss, trace.regret
         expert_losses[row] += trace.expert_losses / len(seeds)
@@ -96,48 +95,3 @@ def tuned(algorithm: Algorithm, rounds: int) -> Algorithm:
             f"{algorithm} cannot play {rounds:,} rounds; leave out its horizon to tune it for them"
         )
     return algorithm.for_rounds(rounds)
-
-
-def run_all(
-    jobs: Sequence[Job], workers: int | None, executor: Executor | None, progress: Progress | None
-) -> Iterator[Trace]:
-    """The jobs' traces in order, with only a few in memory at once."""
-    workers = checks.whole("workers", usable_cores() if workers is None else workers, 1, 4096)
-    played, everything = 0, sum(job[2] for job in jobs)
-    lock, stopped = threading.Lock(), threading.Event()
-
-    def advance(rounds: int) -> None:
-        nonlocal played
-        if stopped.is_set():
-            raise CancelledError
-        with lock:
-            played += rounds
-            if progress:
-                progress(played, everything)
-
-    def finish(future: Future[Trace], rounds: int) -> Trace:
-        trace = future.result()
-        if executor:
-            advance(rounds)
-        return trace
-
-    running: deque[tuple[Future[Trace], int]] = deque()
-    with ThreadPoolExecutor(workers) as threads:
-        try:
-            for job in jobs:
-                future = (
-                    executor.submit(run_once, *job) if executor else threads.submit(run_once, *job, advance)
-                )
-                running.append((future, job[2]))
-                if len(running) >= (1024 if executor else 4 * workers):
-                    yield finish(*running.popleft())
-            while running:
-                yield finish(*running.popleft())
-        finally:
-            stopped.set()
-            for future, _ in running:
-                future.cancel()
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
