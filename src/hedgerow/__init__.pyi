@@ -19,5 +19,6 @@ from .errors import HedgerowError as HedgerowError
 from .kernels.jit import compiled as compiled
 from .simulation.results import Results as Results
 from .simulation.simulate import simulate as simulate
+from .verdict import Verdict as Verdict
 
 __version__: str

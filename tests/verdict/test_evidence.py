@@ -9,7 +9,7 @@ from hedgerow.errors import InputError
 from hedgerow.kernels import plan, tallies
 from hedgerow.kernels.advice import PICKED, PLAIN, SOFT, Advice
 from hedgerow.kernels.boundary import BETS, PRIOR, margins
-from hedgerow.kernels.evidence import PENDING, Evidence, Outcome
+from hedgerow.kernels.evidence import PENDING, Outcome
 from hedgerow.verdict import Standings, feed, resize, start
 from hedgerow.verdict.gathering import settled
 
@@ -23,10 +23,6 @@ def random_log(seed, rows, experts, actions, soft):
     chances = random.dirichlet(np.ones(actions), rows) * 0.5 + 0.5 / actions
     played = np.array([random.choice(actions, p=row) for row in chances])
     return (matrix if soft else picks), matrix, chances, played, random.random(rows)
-
-
-def copied(evidence):
-    return Evidence(*(array.copy() for array in evidence))
 
 
 @pytest.mark.parametrize("soft", [False, True])
@@ -67,7 +63,7 @@ def test_estimates_never_err_high_on_average_nor_fall_past_the_depth(seed):
     gains, losses, leads = np.zeros(3), np.zeros(3), np.zeros((3, 3))
     before.totals["depth"] = 1
     for a in np.flatnonzero(phi):
-        after = copied(before)
+        after = before.copy()
         feed(after, theta[None], [a], [phi[a]], [truth[a]], chances=phi)
         gain, loss = (after.experts - before.experts)[[tallies.GAINS, tallies.LOSSES]]
         lead, forecast = (after.leads - before.leads)[:, tallies.LEAD], after.experts[tallies.FORECAST]
@@ -110,7 +106,7 @@ def test_a_pending_reward_gives_every_sum_its_worst_case():
     round = Advice(SOFT, np.zeros(3, np.int32), np.random.default_rng(0).dirichlet(np.ones(4), 3).T.copy())
     results = []
     for reward in (PENDING, 0.0, 0.4, 1.0):
-        after = copied(before)
+        after = before.copy()
         after.record(round, Outcome(1, chances[0, 1], reward, 1.0, chances[0]), 0)
         results.append(
             [*after.experts[[tallies.GAINS, tallies.LOSSES]].flat, *after.leads[:, tallies.LEAD].flat]

@@ -11,10 +11,11 @@ from hedgerow.kernels.advice import PICKED, PLAIN, SOFT
 from hedgerow.kernels.arrays import Integers
 from hedgerow.kernels.engine import Engine
 from hedgerow.kernels.ledger import TALLY, Ledger
-from hedgerow.kernels.rounds import ENTRY, Rounds, new_rounds
+from hedgerow.kernels.rounds import ENTRY, Rounds, chances_kept, new_rounds
 from hedgerow.kernels.sampler import new_sampler
 
 MOST_RING_BYTES = 2**31
+BATCH_BYTES = 2**19  # closed decisions wait in the rings, to be counted in batches that fit the cache
 
 
 def new_engine(algorithm: Algorithm, problem: Problem, settings: Settings, seed: int) -> Engine:
@@ -23,6 +24,7 @@ def new_engine(algorithm: Algorithm, problem: Problem, settings: Settings, seed:
     tally["max_pending"], tally["remember"] = settings.max_pending, settings.remember
     tally["presumes"] = hasattr(learner, "revise") and settings.missing != "discard"
     tally["horizon"], tally["newest"] = algorithm.last_round or 2**62, -1
+    tally["review"] = 0 if settings.explore else 2**62
     form, memo = PICKED if problem.advised else PLAIN, algorithm.memo_size(problem)
     tally["max_span"] = span_limit(problem, memo, form)
     ledger = Ledger(new_rounds(2, 1024, problem.experts, problem.actions, memo, form), tally)
@@ -34,14 +36,27 @@ def form_of(rounds: Rounds) -> int:
     return SOFT if rounds.shares.size else PICKED if rounds.picks.size else PLAIN
 
 
-def span_limit(problem: Problem, memo: int, form: int) -> int:
-    """The most whole decisions that fit in memory, with a ring's one slot to spare."""
-    size = (
+def decision_bytes(problem: Problem, memo: int, form: int) -> int:
+    return (
         ENTRY.itemsize
-        + 8 * memo
+        + 8 * (memo + chances_kept(problem.experts, problem.actions, form))
         + problem.experts * (4 * (form >= PICKED) + 8 * problem.actions * (form == SOFT))
     )
-    return (1 << max((MOST_RING_BYTES // size).bit_length() - 1, 1)) - 1
+
+
+def span_limit(problem: Problem, memo: int, form: int) -> int:
+    """The most whole decisions that fit in memory, with a ring's one slot to spare."""
+    return (1 << max((MOST_RING_BYTES // decision_bytes(problem, memo, form)).bit_length() - 1, 1)) - 1
+
+
+def slots_wanted(ledger: Ledger, problem: Problem, memo: int, form: int) -> int:
+    """Room for the decisions that are kept whole, and for a batch more."""
+    span, decisions = (
+        int(ledger.tally["decisions"][0] - ledger.tally["head"][0]),
+        int(ledger.tally["decisions"][0]),
+    )
+    batch = min(BATCH_BYTES // 2 // decision_bytes(problem, memo, form), decisions, 1024)
+    return max(span + 1, min(span + batch, span_limit(problem, memo, form)))
 
 
 def live_numbers(ledger: Ledger) -> tuple[Integers, Integers]:
@@ -59,12 +74,16 @@ def refitted(ledger: Ledger, problem: Problem, memo: int, form: int) -> Ledger:
     """The same decisions in rings that fit `problem` and `form`, with room for at least one more."""
     old, (whole, remembered) = ledger.rounds, live_numbers(ledger)
     history = max(len(remembered) + 1, len(old.entries))
-    new = new_rounds(len(whole) + 1, history, problem.experts, problem.actions, memo, form)
+    new = new_rounds(
+        slots_wanted(ledger, problem, memo, form), history, problem.experts, problem.actions, memo, form
+    )
     new.entries[remembered % len(new.entries)] = old.entries[remembered % len(old.entries)]
     sources, targets = whole % len(old.memos), whole % len(new.memos)
     for before, after in (old.picks, new.picks), (old.shares, new.shares), (old.memos, new.memos):
         corner: Any = (targets, *map(slice, before.shape[1:]))
         after[corner] = before[sources]
+    if new.chances.size:
+        new.chances[targets, : old.chances.shape[1]] = old.chances[sources]
     if problem.experts > len(old.identity):  # a new action was asleep in the rounds before it came
         plain = whole[new.entries["form"][whole % len(new.entries)] == PLAIN]
         new.picks[plain % len(new.memos), : len(old.identity)] = old.identity

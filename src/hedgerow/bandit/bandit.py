@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,6 +28,10 @@ from hedgerow.errors import ConflictError, InputError, UnsupportedError
 from hedgerow.kernels.arrays import Flags, Floats, padded
 from hedgerow.kernels.engine import UNKNOWN
 from hedgerow.kernels.ledger import COUNTS
+from hedgerow.verdict import Standings, Verdict
+
+if TYPE_CHECKING:
+    import polars as pl
 
 RECEIPTS = tuple(Receipt)
 
@@ -41,6 +45,9 @@ class Bandit:
     are recognised among the last `remember` decisions and back to the oldest pending one. `priors` and
     `floors` map experts to their share of the trust at the start, and of the traffic for ever. `clock` gives
     the time in seconds; the default ignores jumps of the system's clock.
+
+    The leaderboard shows differences from the `incumbent`. A verdict holds with `confidence`, and accepts an
+    expert within `tolerance` of the best; `explore` is the share of the traffic spent on reaching it sooner.
     """
 
     def __init__(
@@ -57,6 +64,10 @@ class Bandit:
         remember: int = 100_000,
         priors: Mapping[Any, float] | None = None,
         floors: Mapping[Any, float] | None = None,
+        incumbent: Name | None = None,
+        tolerance: float = 0.0,
+        confidence: float = 0.95,
+        explore: float = 0.0,
         clock: Callable[[], float] | None = None,
     ) -> None:
         self.algorithm = as_algorithm(algorithm)
@@ -66,11 +77,17 @@ class Bandit:
                 "played: use Exp4 here, or run it in simulate or replay"
             )
         self.seed = secrets.randbits(63) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
-        self.settings = checked_settings(bounds, window, missing, max_pending, remember)
-        self._set_rosters(None if experts is None else Roster("expert", experts), Roster("action", actions))
-        trusted = trust.priors_for(self.algorithm, self._weighed, priors)
-        problem = Problem(len(self._weighed), len(self._actions), experts is not None, trusted)
+        advisers, choices = None if experts is None else Roster("expert", experts), Roster("action", actions)
+        weighed = advisers or choices
+        self.settings = checked_settings(bounds, window, missing, max_pending, remember).judging(
+            None if incumbent is None else weighed.position(incumbent), tolerance, confidence, explore
+        )
+        if explore and not self.algorithm.takes_floors:
+            raise UnsupportedError(f"{type(self.algorithm).__name__} takes no explore=; Auto and Adaptive do")
+        trusted = trust.priors_for(self.algorithm, weighed, priors)
+        problem = Problem(len(weighed), len(choices), experts is not None, trusted)
         self._machine = Machine(self.algorithm, problem, self.settings, self.seed)
+        self._set_rosters(advisers, choices)
         self._machine.set_floors(
             trust.floors_for(self.algorithm, self._weighed, floors, np.zeros(problem.experts))
         )
@@ -105,7 +122,10 @@ class Bandit:
 
     def update(self, id: DecisionId, reward: float | None = None, *, loss: float | None = None) -> Receipt:
         """Report a decision's `reward`, or its `loss`. Only the first report counts."""
-        return self._settle(id, self.settings.loss(reward, loss))
+        receipt = self._settle(id, self.settings.loss(reward, loss))
+        if loss is not None:
+            self._machine.tally["in_losses"] = True
+        return receipt
 
     def cancel(self, id: DecisionId) -> Receipt:
         """Withdraw a decision that was never shown, so that it is discarded instead of defaulted."""
@@ -146,6 +166,7 @@ class Bandit:
             answers = self._machine.settle_many(
                 numbers, self.settings.losses(rewards, losses, len(numbers)), self._now()
             )
+            self._machine.tally["in_losses"] |= losses is not None
         return cast(list[Receipt], np.array(RECEIPTS, object)[answers].tolist())
 
     def add_expert(self, name: Name, *, prior: float | None = None, floor: float = 0.0) -> None:
@@ -224,6 +245,24 @@ class Bandit:
             self._machine.expire(self._now())
             return cast(Counts, {name: int(self._machine.tally[name]) for name in COUNTS})
 
+    def leaderboard(
+        self, *, incumbent: Name | None = None, confidence: float | None = None
+    ) -> "pl.DataFrame":
+        """Each expert's mean reward (or loss, if losses are reported) with its interval, the best first.
+
+        The intervals hold together and at all times, so look as often as you like.
+        """
+        with self._lock:
+            position = self.settings.incumbent if incumbent is None else self._weighed.position(incumbent)
+            standings = self._standings(confidence)
+        return standings.leaderboard(position)
+
+    def verdict(self, *, tolerance: float | None = None, confidence: float | None = None) -> Verdict:
+        """Which expert is best, or good enough, or why that cannot be told yet."""
+        with self._lock:
+            standings = self._standings(confidence)
+        return standings.verdict(self.settings.tolerance if tolerance is None else tolerance)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything, pending decisions included. A crash leaves the old file or the new one."""
         with self._lock:
@@ -246,9 +285,18 @@ class Bandit:
     def _now(self) -> float:
         return self._clock() + self._epoch
 
+    def _standings(self, confidence: float | None) -> Standings:
+        if not self.algorithm.knows_probabilities:
+            raise UnsupportedError(
+                f"{type(self.algorithm).__name__} does not know the probabilities with which it plays, and "
+                "without them no interval is valid: use Auto for a leaderboard"
+            )
+        level = self.settings.confidence if confidence is None else confidence
+        return self._machine.standings(self._weighed.names, level, self._now())
+
     def _set_rosters(self, experts: Roster | None, actions: Roster) -> None:
         self._experts, self._actions, self._weighed = experts, actions, experts or actions
-        self._requests = Requests(experts, actions)
+        self._requests, self._machine.judge.retired = Requests(experts, actions), self._weighed.retired
 
     def _require_experts(self) -> Roster:
         if self._experts is None:

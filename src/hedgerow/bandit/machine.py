@@ -1,6 +1,6 @@
 """A bandit's state in positions and arrays: it drives the compiled engine and keeps its rings large enough."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.algorithms import Algorithm, Problem
-from hedgerow.bandit.assembly import form_of, new_engine, refitted, span_limit
+from hedgerow.bandit.assembly import form_of, new_engine, refitted, slots_wanted, span_limit
+from hedgerow.bandit.judge import Judge
 from hedgerow.bandit.requests import EVERYONE, NO_ADVICE
 from hedgerow.bandit.settings import Settings
 from hedgerow.errors import HorizonError
@@ -16,11 +17,16 @@ from hedgerow.kernels import engine as entries
 from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT
 from hedgerow.kernels.arrays import Flags, Floats, Integers, padded
 from hedgerow.kernels.jit import bind
+from hedgerow.kernels.sampler import EXPLORING, FLOORS
+from hedgerow.verdict import Standings, resize
+
+REVIEWS = 16  # the needs are worked out again whenever the decisions have grown by one part in this many
 
 
 class Machine:
     def __init__(self, algorithm: Algorithm, problem: Problem, settings: Settings, seed: int) -> None:
-        self.algorithm, self.problem = algorithm, problem
+        self.algorithm, self.problem, self.settings = algorithm, problem, settings
+        self.judge = Judge(problem, settings)
         self.engine = new_engine(algorithm, problem, settings, seed)
         self.tally = self.engine.ledger.tally[0]
         self.form = form_of(self.engine.ledger.rounds)
@@ -49,7 +55,8 @@ class Machine:
             return result
         check(advice)
         self.check_horizon(1)
-        self.refit(self.problem, SOFT if advice.ndim == 2 else PICKED if len(eligible) else self.form, now)
+        self.review(now)
+        self.make_room(SOFT if advice.ndim == 2 else PICKED if len(eligible) else self.form, now)
         return choose(self.engine, advice, eligible, now)
 
     def choose_many(
@@ -63,7 +70,7 @@ class Machine:
                 check(row)
             self.refit(self.problem, form, now)
         if self.engine.ledger.is_full():
-            self.refit(self.problem, form, now)
+            self.make_room(form, now)
         if (row := entries.first_invalid(self.engine, advice)) >= 0:
             check(row)
         actions, probabilities, done = np.zeros(len(advice), np.int64), np.zeros(len(advice)), 0
@@ -74,7 +81,8 @@ class Machine:
             )
             if done == len(advice):
                 return actions, probabilities
-            self.refit(self.problem, form, now)
+            self.review(now)
+            self.make_room(form, now)
 
     def settle_many(self, numbers: Integers, losses: Floats, now: float) -> Integers:
         answers = np.zeros(len(numbers), np.int64)
@@ -97,12 +105,43 @@ class Machine:
                 "nothing is proved past its horizon. Start another bandit, or use Auto, which needs none"
             )
 
+    def standings(self, names: Sequence[Hashable], confidence: float, now: float) -> Standings:
+        self.expire(now)
+        low, high = self.settings.low, self.settings.high
+        return Standings(
+            self.judge.look(self.engine.ledger),
+            names,
+            units=(high, low) if self.tally["in_losses"] else (low, high),
+            confidence=confidence,
+            running=~self.judge.retired,
+            pending=int(self.tally["pending"]),
+            discarded=int(self.tally["discarded"]),
+        )
+
+    def review(self, now: float) -> None:
+        """When it is due, aim the traffic for exploring at the experts that a verdict is waiting on."""
+        if (decisions := self.tally["decisions"]) >= self.tally["review"]:
+            settings, sampler = self.settings, self.engine.sampler
+            standings = self.standings(range(self.problem.experts), settings.confidence, now)
+            sampler.needs[:] = standings.needs(settings.tolerance)
+            sampler.reserved[EXPLORING] = settings.explore * min(sampler.needs.max(), 1)
+            self.tally["review"] = decisions + max(decisions // REVIEWS, 100)
+
+    def make_room(self, form: int, now: float) -> None:
+        """Free the slots of closed decisions, and grow the rings only if that is not enough."""
+        ledger, problem = self.engine.ledger, self.problem
+        self.judge.catch_up(ledger)
+        wanted = slots_wanted(ledger, problem, ledger.rounds.memos.shape[1], self.form)
+        if form > self.form or wanted > len(ledger.rounds.memos) or ledger.is_full():
+            self.refit(problem, form, now)
+
     def refit(self, problem: Problem, form: int, now: float) -> None:
         """Make room for one more decision of `form`; larger decisions may crowd the oldest out."""
         memo, form = self.algorithm.memo_size(problem), max(form, self.form)
         self.tally["max_span"] = span_limit(problem, memo, form)
         if self.tally["decisions"] - self.tally["head"] > self.tally["max_span"]:
             self.expire(now)
+        self.judge.catch_up(self.engine.ledger)
         self.engine = self.engine._replace(ledger=refitted(self.engine.ledger, problem, memo, form))
         self.form = form
 
@@ -112,8 +151,14 @@ class Machine:
         self.refit(problem, PICKED, now)
         sampler = self.engine.sampler
         sampler = sampler._replace(
-            mixture=np.zeros(problem.actions), floors=padded(sampler.floors, (problem.experts,))
+            mixture=np.zeros(problem.actions),
+            floors=padded(sampler.floors, (problem.experts,)),
+            needs=padded(sampler.needs, (problem.experts,)),
+            chances=np.zeros((2, problem.actions)),
         )
+        self.judge.evidence = resize(self.judge.evidence, problem.experts, problem.actions)
+        if self.settings.explore:
+            self.tally["review"] = 0
         self.engine, self.problem = self.engine._replace(learner=learner, sampler=sampler), problem
 
     def set_retired(self, retired: Flags) -> None:
@@ -121,4 +166,4 @@ class Machine:
 
     def set_floors(self, floors: Floats) -> None:
         self.engine.sampler.floors[:] = floors
-        self.engine.sampler.reserved[0] = floors.sum()
+        self.engine.sampler.reserved[FLOORS] = floors.sum()

@@ -28,7 +28,7 @@ class Roster:
         if len(self.positions) < len(self.names):
             raise InputError(f"the {kind} {Counter(self.names).most_common(1)[0][0]!r} is listed twice")
         self.retired: Flags = np.zeros(len(self.names), np.bool_)
-        self.array = np.array(self.names, np.int64 if isinstance(given, int) else object)
+        self.array = np.array(self.names, np.int64 if set(map(type, self.names)) == {int} else object)
         self.has_numbers = not all(isinstance(name, str) for name in self.names)
 
     def __len__(self) -> int:

@@ -21,12 +21,13 @@ from hedgerow.bandit.settings import Settings
 from hedgerow.errors import StorageError
 from hedgerow.kernels.engine import Engine
 from hedgerow.kernels.rounds import new_rounds
+from hedgerow.kernels.tallies import DUEL
 
 if TYPE_CHECKING:
     from hedgerow.bandit.bandit import Bandit
 
 FORMAT = 1
-RINGS = ("entries", "picks", "shares", "memos")
+RINGS = ("entries", "picks", "shares", "memos", "chances")
 
 
 class Version(msgspec.Struct):
@@ -50,6 +51,7 @@ class Header(Version):
 def write(bandit: "Bandit", file: IO[bytes]) -> None:
     machine, experts = bandit._machine, bandit._experts
     bandit._ids.forget_before(oldest_remembered(machine.engine.ledger))
+    machine.judge.catch_up(machine.engine.ledger)
     header = Header(
         format=FORMAT,
         algorithm=bandit.algorithm.name,
@@ -65,6 +67,7 @@ def write(bandit: "Bandit", file: IO[bytes]) -> None:
         claims=dict(bandit._ids.claims),
     )
     arrays: dict[str, Any] = dict(fixed_arrays(machine.engine))
+    arrays |= arrays_in("evidence", machine.judge.evidence)
     arrays |= {name: ring[slots] for name, ring, slots in ring_slots(machine.engine)}
     np.savez(file, allow_pickle=False, header=np.frombuffer(msgspec.json.encode(header), np.uint8), **arrays)
 
@@ -93,7 +96,11 @@ def restore(cls: type["Bandit"], header: Header, arrays: Any, clock: Callable[[]
         bandit._machine.problem, priors=None if header.priors is None else np.array(header.priors)
     )
     machine = bandit._machine = Machine(algorithm, problem, header.settings, header.seed)
-    for name, array in fixed_arrays(machine.engine):
+    duels = len(arrays["evidence.duels"])
+    machine.judge.evidence = machine.judge.evidence._replace(
+        duels=np.zeros(duels, DUEL), leads=np.zeros((duels, 3, problem.experts))
+    )
+    for name, array in [*fixed_arrays(machine.engine), *arrays_in("evidence", machine.judge.evidence)]:
         array[...] = matching(arrays, name, array.shape, array.dtype)
     whole, remembered = (len(numbers) + 1 for numbers in live_numbers(machine.engine.ledger))
     rounds = new_rounds(

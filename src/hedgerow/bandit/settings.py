@@ -1,7 +1,7 @@
 """How a bandit reads rewards, and how long it waits for them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, Literal
 
@@ -11,8 +11,10 @@ from hedgerow import checks
 from hedgerow.bandit.requests import by_row
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats
+from hedgerow.verdict.standings import checked_confidence
 
 DAY = 86_400.0
+MOST_EXPLORED = 0.95
 Missing = Literal["worst", "discard"] | float
 
 
@@ -24,12 +26,26 @@ class Settings:
     missing: Missing
     max_pending: int
     remember: int
+    incumbent: int | None = None  # a position
+    tolerance: float = 0.0
+    confidence: float = 0.95
+    explore: float = 0.0
 
     @property
     def default_loss(self) -> float:
         if isinstance(self.missing, str):
             return 1.0 if self.missing == "worst" else math.nan
         return self.loss(self.missing, None)
+
+    def judging(self, incumbent: int | None, tolerance: Any, confidence: Any, explore: Any) -> "Settings":
+        """These settings, with the ones for a verdict."""
+        return replace(
+            self,
+            incumbent=incumbent,
+            tolerance=checks.number("tolerance", tolerance, 0),
+            confidence=checked_confidence(confidence),
+            explore=checks.number("explore", explore, 0, MOST_EXPLORED),
+        )
 
     def loss(self, reward: Any, loss: Any) -> float:
         """The learner's loss in [0, 1], from exactly one of a reward and a loss within the bounds."""

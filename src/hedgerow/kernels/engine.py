@@ -34,7 +34,7 @@ class Engine(NamedTuple):
         number = ledger.tally[0]["decisions"]
         if number >= ledger.tally[0]["horizon"]:
             return PAST_HORIZON, 0, 0.0
-        if ledger.is_full():
+        if ledger.is_full() or number >= ledger.tally[0]["review"]:
             return FULL, 0, 0.0
         form = self.take(given, eligible)
         if form == INVALID:

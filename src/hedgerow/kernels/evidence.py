@@ -56,16 +56,19 @@ class Evidence(NamedTuple):
     leads: Floats  # [D, 3, N]
     actions: Floats  # [2, K] scratch: this round's gain and loss
 
+    def copy(self) -> "Evidence":
+        return Evidence(*(array.copy() for array in self))
+
     def observe(self, advice: Advice, action: int, probability: float, reward: float) -> None:
         """Count the next round, when only the played action's probability is known."""
         self.record(advice, Outcome(action, probability, reward, 1.0, self.actions[0, :0]), 0)
 
-    def record(self, advice: Advice, outcome: Outcome, decisions: int) -> None:
-        """Count the next round. `decisions` is how many have been made, if that is more than were counted."""
+    def record(self, advice: Advice, outcome: Outcome, ahead: int) -> None:
+        """Count the next round. `ahead` decisions were made after it before it and all earlier ones closed."""
         totals = self.totals[0]
         if totals["rounds"] >= totals["switch"]:
             plan.adopt(totals, self.experts, self.duels, self.leads)
-            plan.draw_up(totals, self.experts, self.duels, decisions)
+            plan.draw_up(totals, self.experts, self.duels, ahead)
         totals["rounds"] += 1
         totals["weight"] += outcome.weight
         totals["depth"] = max(totals["depth"], outcome.weight)
@@ -73,14 +76,14 @@ class Evidence(NamedTuple):
             band = plan.band(outcome.chances[outcome.action] if len(outcome.chances) else outcome.probability)
             totals["band_plays"][band] += 1
             totals["band_rewards"][band] += outcome.reward
-        if advice.form == PLAIN and FEW < len(advice.picks) == self.experts.shape[1]:
+        if advice.form == PLAIN and len(advice.picks) > FEW:
             _count_arm(totals, self.experts, outcome)
             return
         _estimate_actions(totals, outcome, self.actions[0], self.actions[1])
         _count_experts(self.experts, self.actions, advice, outcome)
         for d in range(len(self.duels)):
             anchor = self.duels[d]["anchor"]
-            if anchor != NOBODY and anchor < len(advice.picks) and advice.picks[anchor] != ASLEEP:
+            if anchor != NOBODY and advice.picks[anchor] != ASLEEP:
                 _count_duel(self, d, advice, outcome.weight)
 
 

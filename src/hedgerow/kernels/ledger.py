@@ -22,6 +22,9 @@ TALLY = np.dtype(
     [
         *((count, "i8") for count in COUNTS),
         ("head", "i8"),  # the oldest pending decision
+        ("counted", "i8"),  # the decisions before this one are in the evidence, and need no slot
+        ("review", "i8"),  # the decision before which the experts' needs are next worked out
+        ("in_losses", "i8"),  # whether outcomes are reported as losses
         ("presumed", "i8"),  # no decision before this one is still PENDING
         ("newest", "i8"),  # the newest decision with a reward other than the default
         ("advances", "i8"),  # how often `newest` has moved
@@ -50,10 +53,10 @@ class Ledger(NamedTuple):
     tally: Records
 
     def is_full(self) -> bool:
-        """Whether the rings must grow before another decision."""
+        """Whether room must be made in the rings before another decision."""
         tally = self.tally[0]
         history = min(tally["decisions"], tally["remember"])
-        span = tally["decisions"] - tally["head"]
+        span = tally["decisions"] - tally["counted"]
         return bool(span >= len(self.rounds.memos) or history >= len(self.rounds.entries))
 
     def open(self) -> None:
@@ -144,4 +147,5 @@ def close(ledger: Ledger, learner: Any, number: int, state: int, loss: float) ->
     tally["discarded"] += state >= DISCARDED
     tally["cancelled"] += state == CANCELLED
     while tally["head"] < tally["decisions"] and rounds.entry(tally["head"])["state"] > PRESUMED:
+        rounds.entry(tally["head"])["overtaken"] = tally["decisions"] - 1 - tally["head"]
         tally["head"] += 1

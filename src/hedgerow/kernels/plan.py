@@ -54,10 +54,10 @@ def adopt(totals: Any, experts: Floats, duels: Records, leads: Floats) -> None:
 
 
 @kernel
-def draw_up(totals: Any, experts: Floats, duels: Records, decisions: int) -> None:
-    """Make the next plan from the rounds so far, for after the `decisions` already made."""
+def draw_up(totals: Any, experts: Floats, duels: Records, ahead: int) -> None:
+    """Make the next plan from the rounds so far, for after this round and the `ahead` already decided."""
     rounds, count = totals["rounds"], experts.shape[1]
-    totals["switch"] = max(decisions, rounds + min(1 + rounds // 8, 1024 + 8 * count))
+    totals["switch"] = rounds + 1 + max(ahead, min(rounds // 8, 1024 + 8 * count))
 
     plays, rewards = totals["band_plays"], totals["band_rewards"]
     mean = totals["mean"][1] = (total(rewards) + 0.5) / (total(plays) + 1)

@@ -6,16 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.kernels.advice import ASLEEP, PICKED, PLAIN, SOFT, Advice
-from hedgerow.kernels.arrays import Flags, Floats, Picks, Records, copy
+from hedgerow.kernels.arrays import Flags, Floats, Picks, Records, copy, fill
+from hedgerow.kernels.evidence import FEW
 from hedgerow.kernels.intake import INVALID, restrict, take_advice
 from hedgerow.kernels.jit import compiled, optional_method
 from hedgerow.kernels.sampler import Play, Sampler
 
+MANY_ACTIONS = 256
 ENTRY = np.dtype(
     [
         ("probability", "f8"),
         ("loss", "f8"),
         ("time", "f8"),
+        ("overtaken", "i8"),  # by how many decisions, when it and all before it had closed
         ("action", "i4"),
         ("form", "i1"),
         ("state", "i1"),
@@ -65,10 +68,11 @@ def revise(self: Any, round: Round, presumed: float, loss: float) -> None:
 class Rounds(NamedTuple):
     """Recent rounds in rings, by their number. Lengths are powers of two; unused forms take no room."""
 
-    entries: Records  # may reach further back than the three below
+    entries: Records  # may reach further back than the four below
     picks: Picks  # [capacity, N]
     shares: Floats  # [capacity, K, N]
     memos: Floats  # [capacity, M]
+    chances: Floats  # [capacity, K] each action's probability, or 0 if unknown; may be [capacity, 0]
     identity: Picks  # [N] the picks of PLAIN advice
     scratch: Floats  # [N]
 
@@ -102,11 +106,13 @@ class Rounds(NamedTuple):
         return form
 
     def decide(self, number: int, form: int, eligible: Flags, learner: Learner, sampler: Sampler) -> Play:
-        advice = self.advice(number, form)
+        advice, chances = self.advice(number, form), self.chances[self.slot(number)]
+        fill(sampler.chances[0, : len(chances)], 0.0)  # not every learner draws through the sampler
         if advice.anyone_awake():
             action, probability = learner.act(advice, self.memos[self.slot(number)], sampler)
         else:
             action, probability = sampler.guess(eligible)
+        copy(sampler.chances[0, : len(chances)], chances)
         entry = self.entry(number)
         entry["form"], entry["action"], entry["probability"] = form, action, probability
         return action, probability
@@ -122,6 +128,11 @@ def ring_length(items: int) -> int:
     return 1 << max(items - 1, 0).bit_length()
 
 
+def chances_kept(experts: int, actions: int, form: int) -> int:
+    """The whole distribution narrows the leaderboard's intervals, so it is kept wherever that costs little."""
+    return actions if actions <= (FEW if form == PLAIN else max(experts, MANY_ACTIONS)) else 0
+
+
 def new_rounds(capacity: int, history: int, experts: int, actions: int, memo: int, form: int) -> Rounds:
     """Room for `capacity` whole rounds with advice up to `form`, and for the entries of `history` rounds."""
     capacity = ring_length(capacity)
@@ -130,6 +141,7 @@ def new_rounds(capacity: int, history: int, experts: int, actions: int, memo: in
         picks=np.full((capacity, experts if form >= PICKED else 0), ASLEEP, np.int32),
         shares=np.zeros((capacity, actions, experts) if form == SOFT else (capacity, 0, 0)),
         memos=np.zeros((capacity, memo)),
+        chances=np.zeros((capacity, chances_kept(experts, actions, form))),
         identity=np.arange(experts, dtype=np.int32),
         scratch=np.zeros(experts),
     )

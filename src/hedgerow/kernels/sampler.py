@@ -1,15 +1,17 @@
 """From weights on experts to an action and the true probability of playing it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
-from hedgerow.kernels.arrays import Flags, Floats, cell, scale, total
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.advice import SOFT, Advice
+from hedgerow.kernels.arrays import Flags, Floats, copy, scale, total
+from hedgerow.kernels.jit import compiled, kernel
 from hedgerow.kernels.stream import LEARNER, Stream, locate, new_stream
 
 Play = tuple[int, float]  # an action and its probability
+FLOORS, EXPLORING = range(2)
 
 
 @compiled
@@ -17,7 +19,9 @@ class Sampler(NamedTuple):
     stream: Stream
     mixture: Floats  # [K] the learner's own distribution over actions, before floors
     floors: Floats  # [N] the share of traffic reserved for each expert
-    reserved: Floats  # the sum of `floors`
+    needs: Floats  # [N] how much a verdict needs each expert's advice played
+    reserved: Floats  # the shares of the traffic for FLOORS and for EXPLORING
+    chances: Floats  # [2, K] the distribution that `draw` drew from, and scratch
 
     def play(self, advice: Advice, weights: Floats) -> Play:
         """Play the awake experts' advice, mixed by `weights`."""
@@ -29,20 +33,23 @@ class Sampler(NamedTuple):
         scale(self.mixture, 1 / total(self.mixture))
 
     def draw(self, advice: Advice) -> Play:
-        """Draw from `mixture`, except on the traffic that is reserved for awake experts."""
-        point, reserved, action = self.stream.uniform(), 0.0, -1
-        floors = self.floors if self.reserved[0] > 0 else self.floors[:0]
-        for i in range(len(floors)):
-            if advice.picks[i] != ASLEEP:
-                reserved += floors[i]
-                if action < 0 and point < reserved:
-                    action = self.follow(advice, i)
-        if action < 0:
-            action = locate(self.mixture, (point - reserved) / (1 - reserved))
-        probability = (1 - reserved) * self.mixture[action]
-        for i in range(len(floors)):
-            probability += floors[i] * advice.share(i, action)
-        return action, min(probability, 1.0)
+        """Draw from `mixture`, except on the traffic that is reserved for awake experts or for exploring."""
+        chances, extra = self.chances[0], self.chances[1]
+        copy(self.mixture, chances)
+        if self.reserved[EXPLORING] > 0:
+            advice.mix(self.needs, extra)
+            disputed = 0
+            for action in range(len(extra)):
+                extra[action] = math.sqrt(extra[action])  # which minimises the sum of need / chance
+                disputed += extra[action] > 0
+            if disputed > 1:
+                scale(extra, self.reserved[EXPLORING] / total(extra))
+                blend(extra, chances)
+        if self.reserved[FLOORS] > 0:
+            advice.mix(self.floors, extra)
+            blend(extra, chances)
+        action = locate(chances, self.stream.uniform())
+        return action, min(chances[action], 1.0)
 
     def follow(self, advice: Advice, expert: int) -> int:
         """An action drawn from one awake expert's advice."""
@@ -57,5 +64,16 @@ class Sampler(NamedTuple):
         return self.stream.choice(self.mixture), 1 / total(self.mixture)
 
 
+@kernel
+def blend(reserved: Floats, chances: Floats) -> None:
+    """Set the `reserved` shares of the traffic aside, and leave the rest to `chances`."""
+    rest = 1 - total(reserved)
+    for action in range(len(chances)):
+        chances[action] = reserved[action] + rest * chances[action]
+
+
 def new_sampler(seed: int, experts: int, actions: int) -> Sampler:
-    return Sampler(new_stream(seed, LEARNER), np.zeros(actions), np.zeros(experts), cell())
+    floors, needs = np.zeros((2, experts))
+    return Sampler(
+        new_stream(seed, LEARNER), np.zeros(actions), floors, needs, np.zeros(2), np.zeros((2, actions))
+    )

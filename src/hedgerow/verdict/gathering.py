@@ -114,7 +114,7 @@ def feed(
     probability = probability.clip(min=1e-100)  # so that squared weights stay finite
     given = np.require(advice, np.int64 if advice.ndim == 2 else np.float64, ["C", "W"])
     picks, shares = np.zeros(count, np.int32), np.zeros((choices * (advice.ndim == 3), count))
-    trial = Evidence(*(array.copy() for array in evidence))
+    trial = evidence.copy()
     counted = observe_many(trial, given, played, probability, reward, weight, floors, picks, shares)
     if counted < rows:
         raise InputError(

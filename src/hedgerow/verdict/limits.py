@@ -55,7 +55,7 @@ class Limits:
         lower, upper = self._unpaired
         result: Floats = lower - upper[expert] if reverse else lower[expert] - upper
         anchors, same_way = self.duels["anchor"], self.duels["reverse"] == reverse
-        result = np.maximum(result, self._paired[same_way & (anchors == expert)].max(axis=0, initial=-1))
+        np.maximum(result, self._paired[same_way & (anchors == expert)].max(axis=0, initial=-1), out=result)
         np.maximum.at(result, anchors[~same_way], self._paired[~same_way, expert])
         result[expert] = 0
         return result
@@ -67,7 +67,7 @@ class Limits:
         result[apart] = np.nan
         for duel in np.flatnonzero((self.duels["anchor"] == expert) & ~self.duels["reverse"]):
             result[apart] = -ratio(self._leads[duel, LEAD], self._leads[duel, SHARED], np.nan)[apart]
-        return result.clip(self.lead(expert, reverse=True), -self.lead(expert))
+        return np.minimum(np.maximum(result, self.lead(expert, reverse=True)), -self.lead(expert))
 
     def beaten(self, rivals: Flags) -> Floats:
         """For each expert, a lower limit on how far the best of the `rivals` leads it."""

@@ -25,7 +25,7 @@ class Verdict:
     reason: str
     confidence: float
     rounds: int
-    pending: int = 0  # rounds among those whose reward is awaited, counted at their worst case
+    pending: int = 0  # decisions that await a reward: counted at their worst case, or not yet
     discarded: int = 0  # rounds left out because their reward never came
 
     def __str__(self) -> str:

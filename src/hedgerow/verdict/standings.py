@@ -5,17 +5,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hedgerow.errors import InputError
+from hedgerow import checks
 from hedgerow.kernels.arrays import Flags, Floats
 from hedgerow.kernels.evidence import Evidence
 from hedgerow.kernels.tallies import WEIGHTED_REWARDS, WEIGHTS
 from hedgerow.verdict.limits import Limits, ratio
+from hedgerow.verdict.needs import needs
 from hedgerow.verdict.ruling import Verdict, explain, rule
 
 if TYPE_CHECKING:
     import polars as pl
 
-NUMBER = (int, float, np.number)
+
+def checked_confidence(confidence: object) -> float:
+    return checks.number("confidence", confidence, 0.5, 0.999999)
 
 
 class Standings:
@@ -36,10 +39,7 @@ class Standings:
         pending: int = 0,
         discarded: int = 0,
     ) -> None:
-        if not (isinstance(confidence, NUMBER) and 0.5 <= confidence < 1):
-            raise InputError(
-                f"The confidence must be at least 0.5 and below 1, like 0.95, not {confidence!r}."
-            )
+        confidence = checked_confidence(confidence)
         self._limits, self._names, self._confidence = Limits(evidence, 1 - confidence), names, confidence
         self._worst, self._span = units[0], units[1] - units[0]
         self._running = np.ones(len(names), bool) if running is None or not running.any() else running
@@ -70,11 +70,12 @@ class Standings:
 
     def verdict(self, tolerance: float = 0.0) -> Verdict:
         """Which expert is best, or at most `tolerance` short of the best, as far as the evidence shows."""
-        if not (isinstance(tolerance, NUMBER) and 0 <= tolerance < np.inf):
-            raise InputError(f"The tolerance must be a number that is 0 or more, not {tolerance!r}.")
+        tolerance = checks.number("tolerance", tolerance, 0)
         span, names = abs(self._span), self._names
         ruling = rule(self._limits, self._running, tolerance / span)
         reason = explain(ruling, self._limits, names, span, self._confidence)
+        if self._pending and ruling.kind in ("race", "cannot tell"):
+            reason += f" Decisions that await a reward: {self._pending:,}."
         if self._discarded:
             reason += (
                 f" This leaves out {self._discarded:,} discarded decisions, and assumes that whether a "
@@ -91,6 +92,10 @@ class Standings:
             pending=self._pending,
             discarded=self._discarded,
         )
+
+    def needs(self, tolerance: float = 0.0) -> Floats:
+        """How much each expert's advice needs playing, for a verdict to come sooner."""
+        return needs(self._limits, self._running, tolerance / abs(self._span))
 
     def _scaled(self, lower: Floats, upper: Floats) -> Floats:
         return np.sort(self._span * np.array([lower, upper]), axis=0)

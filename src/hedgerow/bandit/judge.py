@@ -1,0 +1,45 @@
+"""A bandit's evidence: which decisions it holds, and how to look at it while rewards are outstanding."""
+
+import numpy as np
+
+from hedgerow.algorithms import Problem
+from hedgerow.bandit.settings import Settings
+from hedgerow.kernels.arrays import Flags
+from hedgerow.kernels.counting import count
+from hedgerow.kernels.evidence import Evidence
+from hedgerow.kernels.ledger import PRESUMED, Ledger
+from hedgerow.verdict import start
+
+NOISE = 5  # an interval is about this wide, over the square root of its rounds
+MOST_PENDING = 0.25  # the share of the counted rounds that may be at their worst case
+
+
+class Judge:
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        self.evidence = start(problem.experts, problem.actions, settings.incumbent)
+        self.retired: Flags = np.zeros(problem.experts, np.bool_)
+
+    def catch_up(self, ledger: Ledger) -> None:
+        """Count the decisions before the oldest pending one, which frees their slots in the rings."""
+        tally = ledger.tally[0]
+        if tally["counted"] < tally["head"]:
+            count(self.evidence, ledger.rounds, tally["counted"], tally["head"], False)
+            tally["counted"] = tally["head"]
+
+    def look(self, ledger: Ledger) -> Evidence:
+        """The evidence with as many later decisions as narrow it, the pending ones at their worst case."""
+        self.catch_up(ledger)
+        head, entries = int(ledger.tally["head"][0]), ledger.rounds.entries
+        waiting = np.cumsum(
+            entries["state"][np.arange(head, ledger.tally["decisions"][0]) % len(entries)] <= PRESUMED
+        )
+        counted = int(self.evidence.totals["rounds"][0])
+        rounds = counted + 1 + np.arange(len(waiting))
+        widths = np.where(
+            waiting <= MOST_PENDING * rounds, waiting / rounds + NOISE / np.sqrt(rounds), np.inf
+        )
+        if widths.min(initial=np.inf) >= NOISE / np.sqrt(max(counted, 1)):
+            return self.evidence
+        trial = self.evidence.copy()
+        count(trial, ledger.rounds, head, head + int(widths.argmin()) + 1, True)
+        return trial

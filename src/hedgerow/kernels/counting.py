@@ -1,0 +1,26 @@
+"""From the rings of recent rounds into the evidence, in batches and off the path of a single decision."""
+
+import math
+
+from hedgerow.kernels.evidence import PENDING, Evidence, Outcome
+from hedgerow.kernels.jit import entry
+from hedgerow.kernels.ledger import DISCARDED
+from hedgerow.kernels.rounds import Rounds
+
+NEVER = 2**62
+
+
+@entry
+def count(evidence: Evidence, rounds: Rounds, start: int, stop: int, peeking: bool) -> None:
+    """Count rounds start to stop - 1. Where the batches begin and end makes no difference.
+
+    While `peeking`, on a copy, no new plan takes effect, since it would rest on rewards that may be unknown.
+    """
+    for number in range(start, stop):
+        entry, round = rounds.entry(number), rounds.round(number)
+        if entry["state"] < DISCARDED:
+            reward = PENDING if math.isnan(entry["loss"]) else 1 - entry["loss"]
+            outcome = Outcome(
+                round.action, round.probability, reward, 1.0, rounds.chances[rounds.slot(number)]
+            )
+            evidence.record(round.advice, outcome, NEVER if peeking else entry["overtaken"])
