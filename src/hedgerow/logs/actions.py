@@ -27,6 +27,7 @@ class Actions:
         self._by_name: dict[str, int] = {}
         self._by_key: dict[str, int] = {}
         self._logged: dict[int, str] = {}
+        self._spellings = [(pl.Enum([]), np.zeros(0, np.int32))] * 2  # seen in advice, and as played
         if declared is not None:
             listed = range(declared) if isinstance(declared, int | np.integer) else declared
             if isinstance(listed, str) or not 0 < len(listed) <= MOST_ACTIONS:
@@ -53,11 +54,22 @@ class Actions:
 
     def codes(self, cells: pl.Series, *, logged: bool = False) -> Picks:
         """Each cell's number, EMPTY or UNKNOWN. `logged` marks the column of the actions played."""
-        spellings = cells.unique(maintain_order=logged).drop_nulls()
-        codes = [self.code(spelling, logged=logged) for spelling in spellings.cast(pl.String)]
-        if not codes:
-            return np.full(len(cells), EMPTY, np.int32)
-        return cells.replace_strict(spellings, codes, default=EMPTY, return_dtype=pl.Int32).to_numpy()
+        if cells.dtype.is_integer() and not cells.has_nulls() and len(cells):
+            numbers = cells.to_numpy()
+            if numbers.min() >= 0 and numbers.max() < len(numbers):
+                counts = np.bincount(numbers.astype(np.int64, copy=False))
+                table = np.zeros(len(counts), np.int32)
+                table[counts > 0] = [self.code(str(n), logged=logged) for n in np.flatnonzero(counts)]
+                return table[numbers]
+        text = cells.cast(pl.String)
+        spellings, table = self._spellings[logged]
+        places = text.cast(spellings, strict=False)
+        if places.null_count() > text.null_count():
+            new = text.filter(places.is_null()).drop_nulls().unique(maintain_order=True)
+            table = np.append(table, [self.code(spelling, logged=logged) for spelling in new]).astype(np.int32)
+            spellings = pl.Enum(pl.concat([spellings.categories, new]))
+            self._spellings[logged], places = (spellings, table), text.cast(spellings)
+        return np.append(table, np.int32(EMPTY))[places.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()]
 
     def code(self, spelling: str, *, logged: bool = False) -> int:
         name = spelling if spelling in self._by_name else self._name(spelling)

@@ -34,7 +34,7 @@ def advised(
     )
     for whole in log.batches(columns):
         _check_lengths(policies, log.tally.decisions, finished=False)
-        for batch in (whole[part] for part in _slices(len(whole), len(policies))):
+        for batch in (whole[part] for part in _slices(len(whole), len(policies) // 4 + 1)):
             parts = {name: policy.advise(batch) for name, policy in policies.items()}
             good = _screen(log, batch, parts)
             offers = _Offers(batch, log)
@@ -44,7 +44,7 @@ def advised(
                 raise InputError(
                     f"{len(parts):,} policies times {width:,} actions is over the limit of {WIDEST:,}."
                 )
-            for rows in _slices(len(batch), len(parts) * width if soft else width if offers.listed else 1):
+            for rows in _slices(len(batch), len(parts) * width if soft else len(parts) + width * offers.listed):
                 offered = offers.mask(rows, len(log.actions))
                 if soft:
                     advice = _shares(list(parts.values()), rows, batch, width, offered)

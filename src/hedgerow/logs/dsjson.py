@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from hedgerow.logs.lines import BadEvent, Event, Lines
 from hedgerow.logs.log import Tally
-from hedgerow.logs.vowpal import POSITION, TAG, UNLABELLED, refuse_repeats
+from hedgerow.logs.vowpal import POSITION, TAG, UNLABELLED, told_apart
 
 
 class _Candidate(Struct, gc=False):
@@ -99,8 +99,7 @@ def _names(candidates: list[_Candidate], naming: str | None) -> list[str]:
         return list(map(str, range(len(candidates))))
     if len(tags) < len(candidates) or not all(tags) or "\n" in "".join(tags):
         raise BadEvent("unnamed candidate", "a candidate lacks a one-line _tag; name actions by position")
-    refuse_repeats(tags)
-    return tags
+    return told_apart(tags)
 
 
 def context(line: str) -> Any:

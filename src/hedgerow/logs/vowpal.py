@@ -6,6 +6,7 @@ guess (a probability of 1.5, a cost that is no number), the row is refused.
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -61,7 +62,7 @@ def read_cb(lines: Lines, actions: int, tally: Tally) -> Iterator[Event]:
                 raise BadEvent("bad action", f"{shown!r} must name actions from 1 to {actions}, each once")
             costed = [label for label in labels if label.reward is not None]
             if not costed:
-                yield Event(number, skip=UNLABELLED)
+                yield Event(number, id=tag, skip=UNLABELLED)
                 continue
             played = next((label for label in costed if label.probability), costed[0])
             offered = listed if len(listed) > 1 else None
@@ -87,7 +88,7 @@ def _read_block(block: list[tuple[int, str]], naming: str) -> Event:
     if len(block) > MOST_CANDIDATES + 1:
         raise BadEvent("bad block", f"over {MOST_CANDIDATES:,} candidates; an empty line must end each event")
     offered: list[str] = []
-    event, event_id = Event(block[0][0], skip=UNLABELLED), None
+    event, event_id, played = Event(block[0][0], skip=UNLABELLED), None, 0
     for number, line in block:
         try:
             if line.isspace():
@@ -105,16 +106,28 @@ def _read_block(block: list[tuple[int, str]], naming: str) -> Event:
                 if label.reward is not None:
                     if event.skip is None:
                         raise BadEvent("bad block", "a second cost in one event; is an empty line missing?")
-                    event = Event(number, offered[-1], label.probability, label.reward)
+                    event, played = Event(number, None, label.probability, label.reward), len(offered) - 1
         except BadEvent as bad:
             raise BadEvent(bad.reason, bad.fault, number) from None
-    refuse_repeats(offered)
-    return event._replace(offered=offered or None, id=event_id, text="\n".join(line for _, line in block))
+    if event.skip:
+        return event._replace(id=event_id)
+    offered, text = told_apart(offered), "\n".join([line for _, line in block])
+    return Event(event.line, offered[played], event.probability, event.reward, offered, event_id, text)
 
 
-def refuse_repeats(offered: list[str]) -> None:
-    if len(set(offered)) < len(offered):
-        raise BadEvent("repeated candidate", "two candidates have the same name; name actions by position")
+def told_apart(names: list[str]) -> list[str]:
+    """Candidates with one name have their own probabilities, so they become `name`, `name#2` and so on."""
+    if len(set(names)) == len(names):
+        return names
+    counts: Counter[str] = Counter()
+    taken: dict[str, None] = {}
+    for name in names:
+        unique = name
+        while unique in taken:
+            counts[name] += 1
+            unique = f"{name}#{counts[name] + 1}"
+        taken[unique] = None
+    return list(taken)
 
 
 def _refuse_touching(tokens: list[str], tag: str | None) -> None:
