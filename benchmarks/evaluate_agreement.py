@@ -77,7 +77,12 @@ def ours(path):
         settings["action"] = "position"
     log = open_log(path, Options(**settings))
     rows = [
-        (int(row["action"]) - bool(count), row["probability"], row["reward"], len(row["offered"] or log.actions))
+        (
+            int(row["action"]) - bool(count),
+            row["probability"],
+            row["reward"],
+            len(row["offered"] or log.actions),
+        )
         for batch in log.batches()
         for row in batch.rows.to_dicts()
     ]

@@ -42,7 +42,11 @@ def peer_seconds():
 
     (log, advice), seconds = make_log(), 0.0
     for picks in advice.values():
-        columns = log["probability"].tolist(), log["reward"].tolist(), ((picks == log["action"]) * 1.0).tolist()
+        columns = (
+            log["probability"].tolist(),
+            log["reward"].tolist(),
+            ((picks == log["action"]) * 1.0).tolist(),
+        )
         began, interval = time.process_time(), Interval()
         for row in zip(*columns, strict=True):
             interval.add_example(*row)
@@ -105,10 +109,17 @@ def memory(folder):
     for millions in (1, 10):
         logs = (make_log(1_000_000, 5, seed) for seed in range(millions))
         frame = pl.concat(pl.DataFrame(log | advice) for log, advice in logs)
-        for path, write in {folder / "big.csv": frame.write_csv, folder / "big.parquet": frame.write_parquet}.items():
+        for path, write in {
+            folder / "big.csv": frame.write_csv,
+            folder / "big.parquet": frame.write_parquet,
+        }.items():
             write(path)
-            run = subprocess.run([sys.executable, "-c", PEAK, path], stdout=subprocess.PIPE, text=True, check=True)
-            print(f"{millions:3} million rows of {path.suffix[1:]:8}{run.stdout.splitlines()[-1]}", flush=True)
+            run = subprocess.run(
+                [sys.executable, "-c", PEAK, path], stdout=subprocess.PIPE, text=True, check=True
+            )
+            print(
+                f"{millions:3} million rows of {path.suffix[1:]:8}{run.stdout.splitlines()[-1]}", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ from .bandit import Decision as Decision
 from .bandit import Decisions as Decisions
 from .bandit import Receipt as Receipt
 from .errors import HedgerowError as HedgerowError
+from .evaluation.results import Evaluation as Evaluation
+from .evaluation.run import evaluate as evaluate
 from .kernels.jit import compiled as compiled
 from .simulation.results import Results as Results
 from .simulation.simulate import simulate as simulate

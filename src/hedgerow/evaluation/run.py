@@ -108,6 +108,8 @@ def evaluate(
     board = _board(
         standings.leaderboard(rival, estimators=True), dict(zip(names, robust_values, strict=True))
     )
+    if rival is not None:
+        board = _without_unknown_differences(board, partial, names[rival])
     effective = board["effective_rows"].to_numpy()[
         np.argsort([names.index(name) for name in board["policy"]])
     ]
@@ -158,6 +160,14 @@ def _board(leaderboard: pl.DataFrame, robust: dict[str, float]) -> pl.DataFrame:
     board = leaderboard.rename({"expert": "policy", "effective_rounds": "effective_rows", "rounds": "rows"})
     values = pl.Series("dr", [robust[name] for name in board["policy"]], pl.Float64).fill_nan(None)
     return board.insert_column(board.get_column_index("snips") + 1, values)
+
+
+def _without_unknown_differences(board: pl.DataFrame, partial: list[str], incumbent: str) -> pl.DataFrame:
+    """Over only some of the rows, a difference needs both whole distributions. Its limits hold without."""
+    policy, rows = pl.col("policy"), pl.col("rows")
+    apart = (rows < rows.max()) | (rows.filter(policy == incumbent).first() < rows.max())
+    unknown = apart & (policy.is_in(partial) | (incumbent in partial)) & (policy != incumbent)
+    return board.with_columns(pl.when(~unknown).then("difference"))
 
 
 def _omissions(log: Log) -> list[str]:

@@ -66,7 +66,9 @@ class Actions:
         places = text.cast(spellings, strict=False)
         if places.null_count() > text.null_count():
             new = text.filter(places.is_null()).drop_nulls().unique(maintain_order=True)
-            table = np.append(table, [self.code(spelling, logged=logged) for spelling in new]).astype(np.int32)
+            table = np.append(table, [self.code(spelling, logged=logged) for spelling in new]).astype(
+                np.int32
+            )
             spellings = pl.Enum(pl.concat([spellings.categories, new]))
             self._spellings[logged], places = (spellings, table), text.cast(spellings)
         return np.append(table, np.int32(EMPTY))[places.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()]

@@ -44,7 +44,9 @@ def advised(
                 raise InputError(
                     f"{len(parts):,} policies times {width:,} actions is over the limit of {WIDEST:,}."
                 )
-            for rows in _slices(len(batch), len(parts) * width if soft else len(parts) + width * offers.listed):
+            for rows in _slices(
+                len(batch), len(parts) * width if soft else len(parts) + width * offers.listed
+            ):
                 offered = offers.mask(rows, len(log.actions))
                 if soft:
                     advice = _shares(list(parts.values()), rows, batch, width, offered)

@@ -90,10 +90,13 @@ def _read_block(block: list[tuple[int, str]], naming: str) -> Event:
     offered: list[str] = []
     event, event_id, played = Event(block[0][0], skip=UNLABELLED), None, 0
     for number, line in block:
+        if line[0] == "|" and naming == POSITION:  # most lines, and nothing in them matters yet
+            offered.append(str(len(offered)))
+            continue
         try:
             if line.isspace():
                 raise BadEvent("bad block", "Vowpal Wabbit reads a line of spaces as a candidate; empty it")
-            tokens, tag = ([], None) if line[0] == "|" else split_head(line)
+            tokens, tag = split_head(line)
             if tokens == ["shared"] or (tag == "shared" and not tokens):
                 if number != block[0][0] or not tokens:
                     fault = "'shared' must be followed by a space, and follow an empty line"
