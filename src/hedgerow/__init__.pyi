@@ -1,5 +1,6 @@
 from . import environments as environments
 from . import errors as errors
+from . import theory as theory
 from .algorithms.adaptive import Adaptive as Adaptive
 from .algorithms.base import Algorithm as Algorithm
 from .algorithms.doubling_qftrl import DoublingQFTRL as DoublingQFTRL
@@ -15,12 +16,14 @@ from .bandit import Bandit as Bandit
 from .bandit import Decision as Decision
 from .bandit import Decisions as Decisions
 from .bandit import Receipt as Receipt
+from .bandit.restricted import RestrictedBandit as RestrictedBandit
 from .errors import HedgerowError as HedgerowError
 from .evaluation.results import Evaluation as Evaluation
 from .evaluation.run import evaluate as evaluate
 from .kernels.jit import compiled as compiled
 from .simulation.results import Results as Results
 from .simulation.simulate import simulate as simulate
+from .theory.capacity import capacity as capacity
 from .verdict import Verdict as Verdict
 
 __version__: str

@@ -3,10 +3,10 @@
 import importlib
 import pkgutil
 
-from hedgerow.algorithms.base import ALGORITHMS, Algorithm, Problem
+from hedgerow.algorithms.base import ALGORITHMS, Algorithm, Conditions, Problem
 from hedgerow.errors import InputError
 
-__all__ = ["ALGORITHMS", "DEFAULT", "Algorithm", "Problem", "as_algorithm", "lookup"]
+__all__ = ["ALGORITHMS", "DEFAULT", "Algorithm", "Conditions", "Problem", "as_algorithm", "lookup"]
 
 DEFAULT = "adaptive"
 

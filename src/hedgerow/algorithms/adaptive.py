@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow.algorithms.base import Algorithm, Problem
+from hedgerow.algorithms.base import Algorithm, Conditions, Problem
 from hedgerow.algorithms.master import OFFSETS, Master, new_master, resized_master
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Flags, Floats, cell, fill
 from hedgerow.kernels.jit import compiled
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
+from hedgerow.theory import bounds
+from hedgerow.theory.bounds import Bound
 
 
 @compiled
@@ -50,6 +52,12 @@ class Adaptive(Algorithm):
     """
 
     takes_priors = takes_floors = True
+    not_restricted = None
+
+    def bound(self, problem: Problem, conditions: Conditions) -> Bound:
+        return bounds.for_adaptive(
+            problem.experts, conditions.rounds, conditions.capacity, conditions.restricted
+        )
 
     def memo_size(self, problem: Problem) -> int:
         return OFFSETS + problem.experts

@@ -10,7 +10,9 @@ import numpy as np
 from hedgerow import checks
 from hedgerow.errors import InputError, UnsupportedError
 from hedgerow.kernels.arrays import Flags, Floats
+from hedgerow.kernels.restricted import Blindfold, new_blindfold
 from hedgerow.kernels.rounds import Learner
+from hedgerow.theory.bounds import Bound
 
 ALGORITHMS: dict[str, type["Algorithm"]] = {}
 
@@ -35,6 +37,15 @@ class Problem:
         return np.ones(self.experts) if self.priors is None else self.priors
 
 
+@dataclass(frozen=True)
+class Conditions:
+    """What a bound may depend on, in a run with equal priors, no delay and no abstention."""
+
+    rounds: int
+    capacity: float  # at least the mean over the rounds
+    restricted: bool = False
+
+
 @dataclass(frozen=True, repr=False)
 class Algorithm(ABC):
     name: ClassVar[str]
@@ -42,6 +53,8 @@ class Algorithm(ABC):
     knows_probabilities: ClassVar[bool] = True  # they are the real chances, given the past
     takes_priors: ClassVar[bool] = False
     takes_floors: ClassVar[bool] = False
+    # None if `weigh`, and `learn` with a memo of zeros and only the played action's advice, are all it needs.
+    not_restricted: ClassVar[str | None] = "it has no rule for choosing an expert unseen"
 
     def __init_subclass__(cls, name: str | None = None, enrol: bool = True) -> None:
         cls.name = name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
@@ -68,6 +81,19 @@ class Algorithm(ABC):
 
     @abstractmethod
     def start(self, problem: Problem) -> Learner: ...
+
+    def start_restricted(self, problem: Problem) -> Blindfold:
+        """A learner for restricted advice."""
+        if self.not_restricted:
+            raise UnsupportedError(
+                f"{type(self).__name__} cannot play under restricted advice, because {self.not_restricted}; "
+                "use Adaptive, Exp4 or QFTRL"
+            )
+        return new_blindfold(self.start(problem), problem.experts, self.memo_size(problem))
+
+    def bound(self, problem: Problem, conditions: Conditions) -> Bound | None:
+        """The theorem that covers it with these settings, if there is one."""
+        return None
 
     def memo_size(self, problem: Problem) -> int:
         """How many numbers the learner notes with a decision. A larger problem's memo is padded with 0."""
@@ -121,6 +147,12 @@ class FixedRate(HorizonTuned, enrol=False):
 
     @abstractmethod
     def tuned_rate(self, problem: Problem, horizon: int) -> float: ...
+
+    def tuned_bound(self, problem: Problem, horizon: int) -> Bound | None:
+        return None
+
+    def bound(self, problem: Problem, conditions: Conditions) -> Bound | None:
+        return self.tuned_bound(problem, self.known_horizon()) if self.rate is None else None
 
     def rate_for(self, problem: Problem) -> float:
         return self.tuned_rate(problem, self.known_horizon()) if self.rate is None else self.rate

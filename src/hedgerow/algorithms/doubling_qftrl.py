@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow import checks
-from hedgerow.algorithms.base import HorizonTuned, Problem
+from hedgerow.algorithms.base import Conditions, HorizonTuned, Problem
 from hedgerow.algorithms.qftrl import QFTRLLearner, tuned_q
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Floats, Records
@@ -15,6 +15,8 @@ from hedgerow.kernels.jit import compiled, kernel
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.tsallis import Leader, new_leader
+from hedgerow.theory import bounds
+from hedgerow.theory.bounds import Bound
 
 LEAST_GUESS = 1e-100
 EPOCH = np.dtype(
@@ -71,6 +73,7 @@ class DoublingQFTRL(HorizonTuned):
     """
 
     guess: float | None = None
+    not_restricted = "its restart test needs Q, and so every expert's advice about every action"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -81,6 +84,16 @@ class DoublingQFTRL(HorizonTuned):
         if self.guess is None:
             return min((2 + math.log(problem.experts)) / self.known_horizon(), problem.experts)
         return checks.number("guess", self.guess, 0, problem.experts)
+
+    def bound(self, problem: Problem, conditions: Conditions) -> Bound | None:
+        horizon = self.known_horizon()
+        if horizon < 2 + math.log(problem.experts):
+            return None
+        capacity = conditions.capacity * conditions.rounds / horizon  # rounds not played count as unanimous
+        regret = bounds.doubling_qftrl(
+            experts=problem.experts, rounds=horizon, capacity=capacity, guess=self.guess
+        )
+        return Bound("Theorem 4.1", regret)
 
     def memo_size(self, problem: Problem) -> int:
         return 1

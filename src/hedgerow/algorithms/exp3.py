@@ -15,6 +15,8 @@ from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.softmax import softmax
 from hedgerow.kernels.sum_tree import SumTree, new_sum_tree
+from hedgerow.theory import bounds
+from hedgerow.theory.bounds import Bound
 
 LEAST_MASS = 1e-60  # below it the tree is rebuilt around the leader, long before weights underflow
 ARM, ARM_PROBABILITY = range(2)  # the memo
@@ -73,6 +75,9 @@ class Exp3(FixedRate):
 
     def memo_size(self, problem: Problem) -> int:
         return 2
+
+    def tuned_bound(self, problem: Problem, horizon: int) -> Bound:
+        return Bound("Exp3's bound", bounds.exp3(actions=problem.experts, rounds=horizon))
 
     def start(self, problem: Problem) -> Exp3Learner:
         losses, weights = np.zeros((2, problem.experts))

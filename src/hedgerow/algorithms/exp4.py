@@ -14,6 +14,8 @@ from hedgerow.kernels.jit import compiled
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.softmax import softmax
+from hedgerow.theory import bounds
+from hedgerow.theory.bounds import Bound
 
 
 @compiled
@@ -42,8 +44,14 @@ class Exp4(FixedRate):
     Given a `horizon` T, its expected regret is at most sqrt(2 T min(K, N) ln N).
     """
 
+    not_restricted = None
+
     def tuned_rate(self, problem: Problem, horizon: int) -> float:
         return math.sqrt(2 * math.log(problem.experts) / (horizon * problem.width))
+
+    def tuned_bound(self, problem: Problem, horizon: int) -> Bound:
+        regret = bounds.exp4(experts=problem.experts, actions=problem.actions, rounds=horizon)
+        return Bound("EXP4's bound", regret)
 
     def start(self, problem: Problem) -> Exp4Learner:
         return Exp4Learner(self.rate_for(problem), *np.zeros((3, problem.experts)))

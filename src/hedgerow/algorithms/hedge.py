@@ -13,6 +13,8 @@ from hedgerow.kernels.arrays import Floats, add
 from hedgerow.kernels.jit import compiled
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
+from hedgerow.theory import bounds
+from hedgerow.theory.bounds import Bound
 
 
 @compiled
@@ -39,12 +41,16 @@ class Hedge(FixedRate):
     """
 
     full_information = True
+    not_restricted = "it needs every action's outcome"
 
     def tuned_rate(self, problem: Problem, horizon: int) -> float:
         return math.sqrt(8 * math.log(problem.experts) / horizon)
 
     def memo_size(self, problem: Problem) -> int:
         return problem.actions
+
+    def tuned_bound(self, problem: Problem, horizon: int) -> Bound:
+        return Bound("Hedge's bound", bounds.hedge(experts=problem.experts, rounds=horizon))
 
     def start(self, problem: Problem) -> HedgeLearner:
         player = Exp4Learner(self.rate_for(problem), *np.zeros((3, problem.experts)))

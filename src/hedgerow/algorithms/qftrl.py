@@ -15,6 +15,8 @@ from hedgerow.kernels.jit import compiled, kernel
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.tsallis import Leader, new_leader
+from hedgerow.theory import bounds
+from hedgerow.theory.bounds import Bound
 
 Q_MARGIN = 1e-6  # nearer to 0 or 1 than this, the step has no digits left
 
@@ -56,6 +58,7 @@ class QFTRL(FixedRate):
     """
 
     q: float | None = None
+    not_restricted = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -68,6 +71,10 @@ class QFTRL(FixedRate):
     def tuned_rate(self, problem: Problem, horizon: int) -> float:
         q = self.q_for(problem)
         return math.sqrt(2 * q * problem.experts ** (1 - q) / (horizon * (1 - q) * problem.width**q))
+
+    def tuned_bound(self, problem: Problem, horizon: int) -> Bound | None:
+        regret = bounds.qftrl(experts=problem.experts, actions=problem.actions, rounds=horizon)
+        return Bound("Theorem 3.1", regret) if self.q is None else None
 
     def start(self, problem: Problem) -> QFTRLLearner:
         leader, estimates = new_leader(problem.experts), np.zeros(problem.experts)

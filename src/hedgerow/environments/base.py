@@ -1,5 +1,6 @@
 """What every environment has in common. An `Environment` is settings; it starts a `World`, which is state."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -18,10 +19,15 @@ class Environment(ABC):
     experts: Sequence[str] | None = None  # names, if it has them
     actions: Sequence[str] | None = None
     oblivious = True  # its losses and advice do not depend on what was played
+    restricted = False  # the learner picks an expert unseen, and hears only from the action's backers
 
     @abstractmethod
     def start(self, seed: int) -> World:
         """A world of its own for one run."""
+
+    def capacity(self, rounds: int) -> float:
+        """A ceiling on the mean capacity of the advice over the first `rounds`, if one is known."""
+        return math.inf
 
 
 def no_advice() -> Picks:

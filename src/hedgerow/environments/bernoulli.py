@@ -9,6 +9,7 @@ from hedgerow.environments.base import Environment, as_advice, as_losses, no_adv
 from hedgerow.kernels.arrays import Floats, copy
 from hedgerow.kernels.jit import compiled
 from hedgerow.kernels.stream import Stream
+from hedgerow.theory.capacity import capacity
 
 NEVER = 2**62
 
@@ -47,6 +48,9 @@ class Switching(Environment):
         self.phases = as_losses(losses, rewards, 2)
         self.every = checks.whole("every", every, 1, NEVER)
         self.advice = no_advice() if advice is None else as_advice(advice, self.phases.shape[1], 0)
+
+    def capacity(self, rounds: int) -> float:
+        return capacity(self.advice).upper if self.advice.size else super().capacity(rounds)
 
     def start(self, seed: int) -> CoinWorld:
         return CoinWorld(self.phases[0].copy(), self.advice, self.phases, self.every)

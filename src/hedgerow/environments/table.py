@@ -11,6 +11,7 @@ from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Integers, copy
 from hedgerow.kernels.jit import compiled
 from hedgerow.kernels.stream import Stream
+from hedgerow.theory.capacity import capacity
 
 
 @compiled
@@ -70,6 +71,11 @@ class Table(Environment):
             if names and len(names) != count:
                 raise InputError(f"there are {count} {kind} but {len(names)} names for them")
         self.rounds, self.experts, self.actions = rounds, experts, actions
+
+    def capacity(self, rounds: int) -> float:
+        if not self.advice.size:
+            return super().capacity(rounds)
+        return float(capacity(self.advice[:rounds], steps=0).upper.mean())
 
     def start(self, seed: int) -> TableWorld:
         advice, all_advice = self.advice[0].copy(), self.advice.reshape(len(self.advice), self.advice[0].size)

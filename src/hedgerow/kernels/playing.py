@@ -39,6 +39,7 @@ class Score(NamedTuple):
     totals: Floats  # [N + 1] each expert's loss, a sleeper being charged the learner's; then the learner's
     latest: Floats  # [N] the experts' losses in the latest round
     spoke: Flags  # [N] whether the expert has ever been awake
+    slept: Flags  # [N] whether it has ever been asleep
     cursor: Integers  # rounds of `latest` not yet in `totals`; the next checkpoint; the previous action
     checkpoints: Integers  # [C] numbers of rounds
     regret: Floats  # [C]
@@ -51,6 +52,7 @@ class Score(NamedTuple):
             advice.expect(losses, losses[action], self.latest)
             for i in range(len(self.spoke)):
                 self.spoke[i] |= advice.picks[i] != ASLEEP
+                self.slept[i] |= advice.picks[i] == ASLEEP
         self.totals[-1] += losses[action]
         self.cursor[0] += 1
         self.cursor[2] = action

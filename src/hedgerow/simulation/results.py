@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hedgerow.algorithms import Algorithm, Problem
+from hedgerow.algorithms import Algorithm, Conditions, Problem
 from hedgerow.environments import Environment
 from hedgerow.kernels.arrays import Floats, Integers
+from hedgerow.theory.bounds import Bound
 
 if TYPE_CHECKING:
     import polars as pl
@@ -26,11 +27,26 @@ class Results:
     losses: Floats  # [algorithm, seed] total
     expert_losses: Floats  # [algorithm, expert] mean total; a sleeper is charged what the learner was
     weights: Floats  # [algorithm, checkpoint, expert] mean over the seeds
+    abstained: bool  # whether any expert ever did
 
     @property
     def regret(self) -> Floats:
         """[algorithm, seed] against the best expert in hindsight, in mean losses where they are known."""
         return self.curves[:, :, -1]
+
+    def bounds(self) -> dict[str, Bound]:
+        """Each algorithm's bound on the expectation of `regret`, where a theorem covers this run.
+
+        None covers a delay. And where experts abstain or the environment reacts, which expert is best depends
+        on the learner's own draws, while the theorems speak of one expert fixed beforehand.
+        """
+        environment, problem = self.environment, self.problem
+        if self.delay or self.abstained or not environment.oblivious:
+            return {}
+        capacity = min(environment.capacity(self.rounds), problem.width - 1)
+        conditions = Conditions(self.rounds, capacity, environment.restricted)
+        found = {name: algorithm.bound(problem, conditions) for name, algorithm in self.algorithms.items()}
+        return {name: bound for name, bound in found.items() if bound}
 
     def summary(self) -> "pl.DataFrame":
         """A row for each algorithm: its mean regret with the standard error, and its mean loss a round."""

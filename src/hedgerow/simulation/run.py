@@ -9,7 +9,7 @@ import numpy as np
 
 from hedgerow.algorithms import Algorithm, Problem
 from hedgerow.environments import Environment
-from hedgerow.errors import InputError
+from hedgerow.errors import InputError, UnsupportedError
 from hedgerow.kernels.advice import PICKED, PLAIN, SOFT
 from hedgerow.kernels.arrays import Flags, Floats, Integers
 from hedgerow.kernels.playing import Run, Score, World, play
@@ -31,6 +31,7 @@ class Trace:
     spoke: Flags  # [N]
     regret: Floats  # [checkpoint] against the best expert so far
     weights: Floats  # [checkpoint, N]
+    abstained: bool  # whether any expert ever did
 
 
 def problem_of(world: World) -> Problem:
@@ -52,7 +53,7 @@ def prepare(algorithm: Algorithm, environment: Environment, rounds: int, seed: i
     form = PLAIN if not problem.advised else PICKED if world.advice.ndim == 1 else SOFT
     delay = min(delay, rounds)
     return Run(
-        learner=algorithm.start(problem),
+        learner=algorithm.start_restricted(problem) if environment.restricted else algorithm.start(problem),
         sampler=new_sampler(seed, experts, actions),
         rounds=new_rounds(delay + 1, 0, experts, actions, algorithm.memo_size(problem), form),
         world=world,
@@ -61,6 +62,7 @@ def prepare(algorithm: Algorithm, environment: Environment, rounds: int, seed: i
             totals=np.zeros(experts + 1),
             latest=np.zeros(experts),
             spoke=np.zeros(experts, np.bool_),
+            slept=np.zeros(experts, np.bool_),
             cursor=np.array([0, 0, -1]),
             checkpoints=checkpoints,
             regret=np.zeros(len(checkpoints)),
@@ -87,8 +89,19 @@ def run_once(
         if (broken := play(run, played, stop)) >= 0:
             name = type(environment).__name__
             raise InputError(f"in round {broken}, {name} gave invalid advice or a loss outside [0, 1]")
+        if environment.restricted and run.score.slept.any():
+            raise UnsupportedError(
+                "under restricted advice no expert may abstain, as any may be picked unseen"
+            )
         advance(stop - played)
         stretch = 1 + int(stretch * min(STRETCH_SECONDS / (time.perf_counter() - began + 1e-6), 100))
         played = stop
     score = run.score
-    return Trace(float(score.totals[-1]), score.totals[:-1], score.spoke, score.regret, score.weights)
+    return Trace(
+        float(score.totals[-1]),
+        score.totals[:-1],
+        score.spoke,
+        score.regret,
+        score.weights,
+        bool(score.slept.any()),
+    )

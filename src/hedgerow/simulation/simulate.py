@@ -1,5 +1,6 @@
 """Algorithms side by side on an environment, over many seeds."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
@@ -28,6 +29,7 @@ def simulate(
     seeds: int | Iterable[int] = 8,
     *,
     delay: int = 0,
+    restricted: bool | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -35,17 +37,24 @@ def simulate(
     """Run each algorithm once for each seed. The results do not depend on where or how the runs are spread.
 
     `seeds` is a count or the seeds themselves. Each outcome reaches the learner `delay` rounds late.
-    A horizon-tuned algorithm that was given no horizon is tuned for `rounds`.
+    A horizon-tuned algorithm that was given no horizon is tuned for `rounds`. Under `restricted` advice,
+    the default only where the environment calls for it, a learner picks an expert before it sees any.
     """
     if not isinstance(environment, Environment):
         raise InputError(f"environment must be one of hedgerow.environments, not {environment!r}")
+    if restricted is not None:
+        environment = copy.copy(environment)
+        environment.restricted = bool(restricted)
     rounds = checks.whole(
         "rounds", environment.rounds if rounds is None else rounds, 1, environment.rounds or MOST_ROUNDS
     )
     seeds, delay = seed_list(seeds), checks.whole("delay", delay, 0)
     named = {name: tuned(algorithm, rounds) for name, algorithm in by_name(algorithms).items()}
     problem = problem_of(environment.start(seeds[0]))
-    checkpoints = checkpoints_for(rounds, problem.experts)
+    if environment.restricted:
+        for algorithm in named.values():
+            algorithm.start_restricted(problem)  # any refusal comes before the long work
+    abstained, checkpoints = False, checkpoints_for(rounds, problem.experts)
 
     losses, curves = np.zeros((len(named), len(seeds))), np.zeros((len(named), len(seeds), len(checkpoints)))
     expert_losses = np.zeros((len(named), problem.experts))
@@ -59,8 +68,20 @@ def simulate(
         losses[row, column], curves[row, column] = trace.loss, trace.regret
         expert_losses[row] += trace.expert_losses / len(seeds)
         weights[row] += trace.weights / len(seeds)
+        abstained |= trace.abstained
     return Results(
-        named, environment, problem, rounds, seeds, delay, checkpoints, curves, losses, expert_losses, weights
+        named,
+        environment,
+        problem,
+        rounds,
+        seeds,
+        delay,
+        checkpoints,
+        curves,
+        losses,
+        expert_losses,
+        weights,
+        abstained,
     )
 
 

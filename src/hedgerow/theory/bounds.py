@@ -6,6 +6,14 @@ on the mean capacity of a round. The functions named `..._rate` are orders of gr
 """
 
 from math import e, log, log2, sqrt
+from typing import NamedTuple
+
+
+class Bound(NamedTuple):
+    """A bound on one run's expected regret, and where it comes from."""
+
+    source: str
+    regret: float
 
 
 def exp3(*, actions: int, rounds: int) -> float:
@@ -63,6 +71,12 @@ def adaptive(*, experts: int, rounds: int, capacity: float) -> float:
 def adaptive_restricted(*, experts: int, rounds: int, capacity: float) -> float:
     """Theorem A: as `adaptive`, without the baseline, which restricted advice rules out."""
     return 2 * sqrt(log(experts) * capacity * rounds) + 4 / 3 * log(experts) + 2
+
+
+def for_adaptive(experts: int, rounds: int, capacity: float, restricted: bool) -> Bound:
+    """Whichever of the two covers `Adaptive` in this protocol."""
+    source, bound = ("Theorem A", adaptive_restricted) if restricted else ("Theorem A'", adaptive)
+    return Bound(source, bound(experts=experts, rounds=rounds, capacity=capacity))
 
 
 def restricted_lower_rate(*, experts: int, actions: int, rounds: int) -> float:

@@ -1,0 +1,65 @@
+"""Restricted advice: pick an expert unseen, then hear only from those who backed the action played."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hedgerow.kernels.advice import SOFT, Advice
+from hedgerow.kernels.arrays import Floats, dot, total
+from hedgerow.kernels.jit import compiled, entry
+from hedgerow.kernels.rounds import Learner, Round
+from hedgerow.kernels.sampler import Play, Sampler
+from hedgerow.kernels.stream import Stream
+
+
+@compiled
+class Blindfold(NamedTuple):
+    """A learner that is only ever handed one column of the advice, and that after the expert is picked."""
+
+    learner: Learner
+    weights: Floats  # the learner's
+    column: Floats  # [N] each expert's probability of the action played
+    shown: Advice  # `column`, as advice about a single action
+    blank: Floats  # the memo: the learner never acts, so it notes nothing
+
+    def pick(self, stream: Stream) -> int:
+        self.learner.weigh(self.shown)
+        return stream.choice(self.weights)
+
+    def probability(self) -> float:
+        """The chance that the action of `column` had, at the weights of the last pick."""
+        return min(dot(self.weights, self.column) / total(self.weights), 1.0)
+
+    def reveal(self, probability: float, loss: float) -> None:
+        self.learner.learn(Round(self.shown, self.blank, 0, probability), loss)
+
+    # The rest is the environment's side of the protocol, in the shape that the simulator drives.
+
+    def weigh(self, advice: Advice) -> None:
+        self.learner.weigh(self.shown)
+
+    def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
+        action = max(sampler.follow(advice, self.pick(sampler.stream)), 0)  # the run is refused if one sleeps
+        advice.backing(action, 0.0, self.column)
+        return action, self.probability()
+
+    def learn(self, round: Round, loss: float) -> None:
+        round.advice.backing(round.action, 0.0, self.column)
+        self.reveal(round.probability, loss)
+
+
+def new_blindfold(learner: Learner, experts: int, memo: int) -> Blindfold:
+    shown = Advice(SOFT, np.zeros(experts, np.int32), np.zeros((1, experts)))
+    return Blindfold(learner, learner.weights, shown.shares[0], shown, np.zeros(memo))
+
+
+@entry
+def finish_round(blindfold: Blindfold, stream: Stream, loss: float) -> int:
+    """Learn from `column`, and pick the next round's expert."""
+    blindfold.reveal(blindfold.probability(), loss)
+    return blindfold.pick(stream)
+
+
+@entry
+def first_pick(blindfold: Blindfold, stream: Stream) -> int:
+    return blindfold.pick(stream)
