@@ -21,8 +21,11 @@ from .errors import HedgerowError as HedgerowError
 from .evaluation.results import Evaluation as Evaluation
 from .evaluation.run import evaluate as evaluate
 from .kernels.jit import compiled as compiled
+from .simulation.replay import Replay as Replay
+from .simulation.replay import replay as replay
 from .simulation.results import Results as Results
 from .simulation.simulate import simulate as simulate
+from .tables.demo import demo_table as demo_table
 from .theory.capacity import capacity as capacity
 from .verdict import Verdict as Verdict
 

@@ -7,11 +7,15 @@ from typing import Annotated
 import typer
 
 from hedgerow import __version__
+from hedgerow.cli.demo import demo
 from hedgerow.cli.evaluate import evaluate
+from hedgerow.cli.replay import replay
 from hedgerow.errors import HedgerowError, InputError
 from hedgerow.report.blocks import printable
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(demo)
+app.command()(replay)
 app.command()(evaluate)
 
 

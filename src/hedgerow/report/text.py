@@ -1,5 +1,6 @@
 """Blocks in a terminal."""
 
+import io
 from collections.abc import Iterable
 
 import rich.box
@@ -12,8 +13,14 @@ from hedgerow.report.blocks import Block, Caution, Chart, Facts, Lead, Note, Sec
 READABLE_WIDTH = 100
 
 
+def render_text(blocks: Iterable[Block]) -> str:
+    text = io.StringIO()
+    print_blocks(Console(file=text, width=120, color_system=None, force_jupyter=False), blocks)
+    return text.getvalue().rstrip()
+
+
 def print_blocks(console: Console, blocks: Iterable[Block]) -> None:
-    for index, block in enumerate(block for block in blocks if not isinstance(block, Chart)):
+    for index, block in enumerate(filter(has_text, blocks)):
         if index:
             console.print()
         match block:
@@ -32,6 +39,10 @@ def print_blocks(console: Console, blocks: Iterable[Block]) -> None:
                 print_paragraph(console, f"Caution: {text}", "yellow")
             case str():
                 print_paragraph(console, block)
+
+
+def has_text(block: Block) -> bool:
+    return any(map(has_text, block.blocks)) if isinstance(block, Section) else not isinstance(block, Chart)
 
 
 def print_paragraph(console: Console, text: str, style: str = "") -> None:

@@ -1,5 +1,6 @@
 """What a simulation found."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,10 +9,12 @@ import numpy as np
 from hedgerow.algorithms import Algorithm, Conditions, Problem
 from hedgerow.environments import Environment
 from hedgerow.kernels.arrays import Floats, Integers
+from hedgerow.report.blocks import Block, Chart, Table, count, number
 from hedgerow.theory.bounds import Bound
 
 if TYPE_CHECKING:
     import polars as pl
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -48,20 +51,73 @@ class Results:
         found = {name: algorithm.bound(problem, conditions) for name, algorithm in self.algorithms.items()}
         return {name: bound for name, bound in found.items() if bound}
 
+    @property
+    def experts(self) -> list[str]:
+        """Their names. Where there is no advice, each action is an expert."""
+        names = self.environment.experts if self.problem.advised else self.environment.actions
+        return [str(name) for name in names or range(self.problem.experts)]
+
+    @property
+    def best(self) -> int:
+        """The expert with the lowest mean total beside the first algorithm."""
+        return int(self.expert_losses[0].argmin())
+
     def summary(self) -> "pl.DataFrame":
         """A row for each algorithm: its mean regret with the standard error, and its mean loss a round."""
         import polars as pl
 
-        seeds = len(self.seeds)
-        error = self.regret.std(axis=1, ddof=1) / np.sqrt(seeds) if seeds > 1 else [None] * len(self.regret)
         return pl.DataFrame(
             {
                 "algorithm": list(self.algorithms),
                 "regret": self.regret.mean(axis=1),
-                "standard_error": pl.Series(error, dtype=pl.Float64),
+                "standard_error": pl.Series(standard_error(self.regret), nan_to_null=True),
                 "loss_per_round": self.losses.mean(axis=1) / self.rounds,
             }
         )
 
+    def plot(self) -> "Figure":
+        """Mean regret over time, with two standard errors either side. Save it with `.savefig(path)`."""
+        from hedgerow.report.curves import plot_regret
+
+        errors = np.nan_to_num(standard_error(self.curves))
+        return plot_regret(list(self.algorithms), self.checkpoints, self.curves.mean(axis=1), errors)
+
+    def plot_weights(self) -> "Figure":
+        """Each algorithm's weights on the experts over time, averaged over the seeds."""
+        from hedgerow.report.curves import plot_weights
+
+        return plot_weights(list(self.algorithms), self.experts, self.checkpoints, self.weights, self.best)
+
+    def blocks(self) -> list[Block]:
+        """The results in words, tables and charts, for `hedgerow.report` to show."""
+        headers = ["Algorithm", "Regret", "Standard error", "Loss a round"]
+        rows = [[name, *map(number, figures)] for name, *figures in self.summary().rows()]
+        return [
+            f"{count(self.rounds, 'round')}, {count(len(self.seeds), 'seed')}.",
+            Table(headers, rows, highlight=[int(self.regret.mean(axis=1).argmin())]),
+            self.regret_chart(),
+        ]
+
+    def regret_chart(self) -> Chart:
+        seeds = len(self.seeds)
+        spread = (
+            f"Means of {seeds:,} seeds, with two standard errors either side." if seeds > 1 else "One seed."
+        )
+        return Chart(self.plot, f"{spread} A flat line is keeping pace with the best expert.")
+
+    def _repr_html_(self) -> str:
+        from hedgerow.report.page import render_fragment
+
+        return render_fragment(self.blocks())
+
     def __repr__(self) -> str:
-        return f"{self.rounds:,} rounds, {len(self.seeds)} seeds\n{self.summary()}"
+        from hedgerow.report.text import render_text
+
+        return render_text(self.blocks())
+
+
+def standard_error(values: Floats) -> Floats:
+    """Of the mean over axis 1, the seeds; NaN if there is only one."""
+    seeds = values.shape[1]
+    spread: Floats = values.std(axis=1, ddof=1) if seeds > 1 else np.full_like(values[:, 0], np.nan)
+    return spread / math.sqrt(seeds)

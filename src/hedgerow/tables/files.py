@@ -36,7 +36,7 @@ class TableFile:
             path = Path(source).expanduser()
             self.name, self.reader = path.name, open_file(path, expect, sheet)
         elif isinstance(source, pl.DataFrame | pl.LazyFrame) or hasattr(type(source), "iterrows"):
-            self.name, self.reader = "The frame", Frame(source, "The frame")
+            self.name, self.reader = "DataFrame", Frame(source, "DataFrame")
         else:
             raise InputError(f"A table is a path, or a Polars or pandas frame, not {type(source).__name__}.")
         self.positions = name_columns(self.reader.header, self.name)

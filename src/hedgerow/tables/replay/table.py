@@ -35,6 +35,10 @@ class ReplayTable:
     left_out: dict[str, str]  # the columns that were judged not to be experts, and why
     cautions: list[str]  # every judgement made in reading, in words
 
+    @property
+    def rounds(self) -> int:
+        return max(len(outcomes) for outcomes in (self.labels, self.losses) if outcomes is not None)
+
 
 def read_replay_table(
     source: TableSource,
@@ -89,6 +93,8 @@ def read_replay_table(
     advice: Codes | NDArray[np.float64] = picks
     if found.groups:
         advice = read_probabilities(chunks(found.group_columns, rounds), found, actions, picks)
+    if found.names and not (advice.any() if found.groups else advice.max() >= 0):
+        raise InputError(f"In {file.name}, no expert ever gives advice.")
 
     return ReplayTable(
         name=file.name,

@@ -1,0 +1,61 @@
+"""Plots of runs over time: regret, and where the weight went."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from hedgerow.kernels.arrays import Floats, Integers
+from hedgerow.report.plots import COLORS, INK, MUTED, Plot, legend, literal, new_plot, style
+
+OTHERS = "#dde2dc"
+MOST_COLORED = 7
+
+
+def plot_regret(names: Sequence[str], rounds: Integers, means: Floats, errors: Floats) -> Figure:
+    """A line for each row of `means`, in a band of two `errors` either side."""
+    figure, axes = new_plot("Rounds", "Regret against the best expert so far")
+    axes.axhline(0, color=MUTED, linewidth=0.8)
+    x, lines = np.r_[0, rounds], []
+    for index, (mean, error) in enumerate(zip(means, errors, strict=True)):
+        y, margin = np.r_[0, mean], np.r_[0, 2 * error]
+        look = {"linewidth": 1.4 if index else 2.4, "linestyle": ("-", "--", ":")[index // len(COLORS) % 3]}
+        (line,) = axes.plot(x, y, zorder=3 if index else 4, **look)  # type: ignore[arg-type]
+        axes.fill_between(x, y - margin, y + margin, color=line.get_color(), alpha=0.15, linewidth=0)
+        lines.append(line)
+    axes.set_xlim(0, rounds[-1])
+    top_down = np.argsort(-means[:, -1], kind="stable")
+    legend(axes, [lines[index] for index in top_down], [names[index] for index in top_down])
+    return figure
+
+
+def plot_weights(
+    names: Sequence[str], experts: Sequence[str], rounds: Integers, weights: Floats, first: int | None = None
+) -> Figure:
+    """A panel for each row of `weights` [name, round, expert]. `first` and the heaviest get colours."""
+    heaviest = np.argsort(-weights.mean(axis=(0, 1)), kind="stable").tolist()
+    shown = list(dict.fromkeys(heaviest if first is None else [first, *heaviest]))
+    shown = shown if len(shown) <= MOST_COLORED + 1 else shown[:MOST_COLORED]
+    labels, colors = [experts[index] for index in shown], list(COLORS[: len(shown)])
+    bands = weights[:, :, shown]
+    if rest := len(experts) - len(shown):
+        bands = np.concatenate([bands, 1 - bands.sum(axis=2, keepdims=True)], axis=2)
+        labels, colors = [*labels, f"the other {rest:,}"], [*colors, OTHERS]
+
+    columns = 2 if len(names) == 4 else min(len(names), 3)
+    rows = math.ceil(len(names) / columns)
+    figure = Plot(figsize=(8.6, 2.1 * rows + 1), layout="constrained")
+    for index, (name, band) in enumerate(zip(names, bands, strict=True)):
+        xlabel = "Rounds" if index + columns >= len(names) else ""
+        axes = style(figure.add_subplot(rows, columns, index + 1), xlabel, "")
+        areas = axes.stackplot(rounds, band.T, colors=colors, linewidth=0)
+        axes.set_title(literal(name), loc="left", fontsize=10, color=INK)
+        axes.set(xlim=(0, rounds[-1]), ylim=(0, 1), yticks=[0, 0.5, 1])
+        axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.tick_params(labelleft=index % columns == 0)
+    texts = [literal(label) for label in labels]
+    figure.legend(areas, texts, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    return figure

@@ -1,0 +1,85 @@
+"""What a replay table shows with no learner: each expert's record, and how much the experts agree."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hedgerow.kernels.arrays import Flags, Floats, Integers
+from hedgerow.tables.replay.table import ReplayTable
+from hedgerow.theory.capacity import capacity
+
+BLOCK_CELLS = 2**19
+SEARCHED_CELLS = 2**19  # the capacity of probabilities takes a search, so only so many are examined
+
+
+@dataclass(frozen=True)
+class Hindsight:
+    answered: Integers  # [N] rounds
+    losses: Floats  # [N] totals over those rounds
+    savings: Floats  # [N] how much less that is than an even split's loss in the same rounds
+    split_loss: float  # the expected total of an even split among the experts who answer
+
+    @property
+    def ranking(self) -> list[int]:
+        """Best first. Silence saves nothing; where nobody abstains, this is the order of `losses`."""
+        order = np.lexsort((-self.answered, -self.savings.round(6), self.answered == 0))
+        return [int(expert) for expert in order]
+
+
+def look_back(table: ReplayTable) -> Hindsight:
+    experts = len(table.experts or table.actions)
+    answered, losses, savings = np.zeros(experts, np.int64), np.zeros(experts), np.zeros(experts)
+    split_loss = 0.0
+    step = max(BLOCK_CELLS // experts, 1)
+    for start in range(0, table.rounds, step):
+        rows = slice(start, start + step)
+        charged, awake = expert_losses(table, rows)
+        voices = awake.sum(axis=1)
+        at_random = 1 - 1 / len(table.actions) if table.losses is None else table.losses[rows].mean(axis=1)
+        split = np.where(voices > 0, charged.sum(axis=1) / np.maximum(voices, 1), at_random)
+        answered += awake.sum(axis=0)
+        losses += charged.sum(axis=0)
+        savings += (awake * split[:, None] - charged).sum(axis=0)
+        split_loss += split.sum()
+    return Hindsight(answered, losses, savings, float(split_loss))
+
+
+def expert_losses(table: ReplayTable, rows: slice) -> tuple[Floats, Flags]:
+    """[rows, N] each expert's mean loss, 0 where it abstains; and where it does not."""
+    every_action = np.arange(len(table.actions))[None]
+    advice = every_action if table.advice is None else table.advice[rows]
+    if advice.ndim == 3:
+        return np.einsum("tnk,tk->tn", advice, losses_of(table, rows, every_action)), advice.sum(axis=2) > 0
+    losses = losses_of(table, rows, advice)
+    awake = np.broadcast_to(advice >= 0, losses.shape)
+    return losses * awake, awake
+
+
+def losses_of(table: ReplayTable, rows: slice, actions: np.ndarray) -> Floats:
+    if table.labels is not None:
+        return np.asarray(actions != table.labels[rows, None], np.float64)
+    assert table.losses is not None
+    return np.take_along_axis(table.losses[rows], actions, axis=1)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Bounds on the effective number of experts: one plus their capacity, averaged over the rounds."""
+
+    lower: float
+    upper: float
+    unanimous: float  # the share of rounds in which all who answer give the same advice
+    rounds: int  # how many were examined, evenly spaced
+
+
+def measure_agreement(advice: np.ndarray) -> Agreement:
+    if advice.ndim == 3:
+        rounds = min(len(advice), max(SEARCHED_CELLS // advice[0].size, 50))
+        advice = advice[np.linspace(0, len(advice) - 1, rounds, dtype=int)]
+    step = max(BLOCK_CELLS // advice[0].size, 1)
+    sums = np.zeros(3)
+    for start in range(0, len(advice), step):
+        bracket = capacity(advice[start : start + step], steps=20)
+        sums += bracket.lower.sum(), bracket.upper.sum(), (bracket.upper < 1e-9).sum()
+    lower, upper, unanimous = (sums / len(advice)).tolist()
+    return Agreement(1 + lower, 1 + upper, unanimous, len(advice))
