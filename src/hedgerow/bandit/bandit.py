@@ -169,6 +169,21 @@ class Bandit:
             self._machine.tally["in_losses"] |= losses is not None
         return cast(list[Receipt], np.array(RECEIPTS, object)[answers].tolist())
 
+    def warm_start(
+        self, log: Any, policies: Any = None, *, advice: Any = None, **reading: Any
+    ) -> dict[str, int]:
+        """Learn from logged decisions; how many rows were "learned", and how many were skipped by reason.
+
+        The arguments are those of `evaluate`, with the experts as the policies: by default each is the log's
+        column of its name. `log` may also be a dict of columns, with `advice` an array [T, N] or [T, N, K].
+        The leaderboard goes on counting live decisions only.
+        """
+        from hedgerow.bandit.warming import warm_start
+
+        with self._lock:
+            self._machine.expire(self._now())
+            return warm_start(self._machine, self._experts, self._actions, log, policies, advice, **reading)
+
     def add_expert(self, name: Name, *, prior: float | None = None, floor: float = 0.0) -> None:
         """A newcomer starts with its `prior` share of the trust, by default an even one.
 

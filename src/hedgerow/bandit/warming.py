@@ -1,0 +1,123 @@
+"""Learning from a log before going live."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from hedgerow.bandit.machine import Machine
+from hedgerow.bandit.roster import Roster
+from hedgerow.bandit.saving import arrays_in
+from hedgerow.errors import InputError, UnsupportedError
+from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT
+from hedgerow.kernels.rehearsal import rehearse
+from hedgerow.kernels.rounds import new_rounds
+from hedgerow.logs.advising import advised
+from hedgerow.logs.batch import Batch
+from hedgerow.logs.choosing import Chooser, no_rows
+from hedgerow.logs.joining import join_advice
+from hedgerow.logs.log import Log
+from hedgerow.logs.options import Options
+from hedgerow.logs.sources import open_log
+
+Advised = Iterator[tuple[Batch, NDArray[Any]]]
+
+
+def warm_start(
+    machine: Machine,
+    experts: Roster | None,
+    actions: Roster,
+    log: Any,
+    policies: Any,
+    advice: Any,
+    **reading: Any,
+) -> dict[str, int]:
+    """`Bandit.warm_start`. If any row is refused, the learner is left as it was."""
+    if not machine.algorithm.takes_floors:
+        name = type(machine.algorithm).__name__
+        raise UnsupportedError(
+            f"{name} learns only from its own choices; Auto and Adaptive take a warm start"
+        )
+    if experts is None and not (policies is None and advice is None):
+        raise InputError("this bandit has no experts, so it takes no advice")
+    if isinstance(advice, np.ndarray) and policies is None:
+        policies, advice = advice, None
+    counted = actions.names == list(range(len(actions)))
+    reading.setdefault("bounds", (machine.settings.low, machine.settings.high))
+    options = Options(actions=len(actions) if counted else actions.names, **reading)
+    source = open_log(_as_table(log), options)
+    if advice is not None:
+        source, _ = join_advice(source, advice, options.id)
+    if experts is None:
+        rows: Advised = ((batch, np.zeros((len(batch), 0), np.int64)) for batch in source.batches())
+    else:
+        rows = _by_position(source, _policies_by_position(policies, experts, actions), experts)
+    backup = [(array, array.copy()) for _, array in arrays_in("", machine.engine.learner)]
+    try:
+        learned = _learn(machine, source, rows)
+    except BaseException:
+        for array, before in backup:
+            array[...] = before
+        raise
+    return {"learned": learned, **source.tally.skipped}
+
+
+def _as_table(log: Any) -> Any:
+    if not isinstance(log, Mapping) or "pscore" in log:
+        return log
+    try:
+        return pl.DataFrame(dict(log), strict=False)
+    except pl.exceptions.ShapeError:
+        raise InputError("the log's columns differ in length") from None
+
+
+def _policies_by_position(policies: Any, experts: Roster, actions: Roster) -> dict[int, Any]:
+    if policies is None:
+        return {i: str(name) for i, name in enumerate(experts.names) if not experts.retired[i]}
+    if isinstance(policies, Mapping):
+        return {experts.position(name): policy for name, policy in policies.items()}
+    if isinstance(policies, list | tuple) and all(isinstance(name, str) for name in policies):
+        return {experts.position(name): name for name in policies}
+    if not isinstance(policies, np.ndarray) or policies.shape[1:2] != (len(experts),):
+        raise InputError(f"give the advice by expert, or as an array with {len(experts)} columns")
+    if policies.ndim == 2 and policies.dtype.kind in "iu" and not actions.has_numbers:
+        if policies.size and not ASLEEP <= policies.min() <= policies.max() < len(actions):
+            raise InputError(f"advice must be an action from 0 to {len(actions) - 1}, or -1 to abstain")
+        policies = np.array([*actions.names, None], object)[policies]
+    return {i: policies[:, i] for i in range(len(experts))}
+
+
+def _by_position(log: Log, policies: dict[int, Any], experts: Roster) -> Advised:
+    """The advice of all the experts, among whom those without a policy abstain."""
+    chosen = Chooser(log).choose({experts.names[i]: policy for i, policy in policies.items()})
+    if partial := [name for name, policy in chosen.items() if policy.partial]:
+        raise InputError(
+            f"a warm start needs all of {partial[0]!r}'s advice, not just the played action's share"
+        )
+    for batch, some in advised(log, chosen):
+        shape = (len(some), len(experts), *some.shape[2:])
+        everyone = np.zeros(shape) if some.ndim == 3 else np.full(shape, ASLEEP)
+        everyone[:, list(policies)] = some
+        yield batch, everyone
+
+
+def _learn(machine: Machine, log: Log, rows: Advised) -> int:
+    problem, (worst, best), learned = machine.problem, log.bounds, 0
+    memo, mixture = machine.algorithm.memo_size(problem), np.zeros(problem.actions)
+    for batch, given in rows:
+        scratch = new_rounds(
+            1, 0, problem.experts, problem.actions, memo, SOFT if given.ndim == 3 else PICKED
+        )
+        # One huge weight would slow the learner for good, so none may exceed the noise of the rows before it.
+        heaviest = 2 * problem.actions + np.sqrt(learned + np.arange(len(batch))) / 4
+        probabilities = np.maximum(batch.rows["probability"].to_numpy(), 1 / heaviest)
+        losses = ((best - batch.rows["reward"].to_numpy()) / (best - worst)).clip(0, 1)
+        actions = batch.rows["code"].to_numpy().astype(np.int64)
+        engine = machine.engine
+        rehearse(engine.learner, scratch, mixture, engine.retired, given, actions, probabilities, losses)
+        learned += len(batch)
+    if not learned:
+        raise no_rows(log)
+    return learned
