@@ -2,6 +2,7 @@ from . import environments as environments
 from . import errors as errors
 from . import theory as theory
 from .algorithms.adaptive import Adaptive as Adaptive
+from .algorithms.auto import Auto as Auto
 from .algorithms.base import Algorithm as Algorithm
 from .algorithms.doubling_qftrl import DoublingQFTRL as DoublingQFTRL
 from .algorithms.even_split import EvenSplit as EvenSplit

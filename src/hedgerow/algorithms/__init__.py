@@ -8,7 +8,7 @@ from hedgerow.errors import InputError
 
 __all__ = ["ALGORITHMS", "DEFAULT", "Algorithm", "Conditions", "Problem", "as_algorithm", "lookup"]
 
-DEFAULT = "adaptive"
+DEFAULT = "auto"
 
 for _module in pkgutil.iter_modules(__path__):
     importlib.import_module(f"{__name__}.{_module.name}")

@@ -30,15 +30,15 @@ class AdaptiveLearner(NamedTuple):
 
     def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
         fill(self.baselines, min(max(self.suffered[0] / max(self.seen[0], 1.0), 0.0), 1.0))
-        return self.master.act(advice, self.baselines, memo, sampler)
+        return self.master.act(advice, self.baselines[:0], self.baselines, 0.0, memo, sampler)
 
     def learn(self, round: Round, loss: float) -> None:
-        self.master.learn(round, loss)
+        self.master.learn(round, round.memo, loss)
         self.seen[0] += 1
         self.suffered[0] += loss
 
     def revise(self, round: Round, presumed: float, loss: float) -> None:
-        self.master.revise(round, presumed, loss)
+        self.master.revise(round, round.memo, presumed, loss)
         self.seen[0] -= math.isnan(loss)
         self.suffered[0] += (0.0 if math.isnan(loss) else loss) - presumed
 

@@ -6,67 +6,97 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.kernels.advice import ASLEEP, Advice
-from hedgerow.kernels.arrays import Flags, Floats, Records, add, dot, least, scale
+from hedgerow.kernels.arrays import Flags, Floats, Records, add, dot, least, scale, total
 from hedgerow.kernels.jit import compiled, kernel
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.softmax import exponentiate
 
-# The memo: two numbers, then each expert's expected baseline less the learner's. All zeros is no baseline.
-BASELINE, FORCED, OFFSETS = range(3)  # of the action played; the share of its probability due to floors
-GAPS = np.dtype([("sum", "f8"), ("peak", "f8"), ("entropy", "f8")], align=True)
+# The memo: of the action played, its baseline, the share of its probability that is due to floors, and the
+# proposal's probability; then each expert's expected baseline less the learner's. Zeros are no baseline.
+BASELINE, FORCED, PROPOSED, OFFSETS = range(4)
+GAPS = np.dtype([("sum", "f8"), ("peak", "f8"), ("entropy", "f8"), ("caution", "f8")], align=True)
 LEAST_GAP = 1e-200
 
 
 @compiled
 class Master(NamedTuple):
-    losses: Floats  # [N] summed estimates, each less the learner's own
-    penalties: Floats  # [N] ln(1 / prior)
+    """Its experts are the N who advise, perhaps after one more whose advice is a `proposal` to `act`."""
+
+    losses: Floats  # summed estimates, each less the learner's own
+    penalties: Floats  # ln(1 / prior)
     gaps: Records  # the mixability gaps so far; their running peak, which differs only under delay
-    weights: Floats  # [N]
-    estimates: Floats  # [N]
+    weights: Floats
+    estimates: Floats
     gated: Floats  # [K]
 
     def temperature(self) -> float:
-        return float(self.gaps[0]["peak"] / self.gaps[0]["entropy"])
+        gaps = self.gaps[0]
+        return float(max(gaps["peak"] / gaps["entropy"], math.sqrt(gaps["caution"])))
 
     def weigh(self, advice: Advice) -> None:
-        temperature = self.temperature()
+        temperature, weights = self.temperature(), self.weights
         rate = 1 / temperature if temperature > LEAST_GAP else 0.0
-        for i in range(len(advice.picks)):
-            penalty = self.penalties[i] + rate * self.losses[i]
-            self.weights[i] = math.inf if advice.picks[i] == ASLEEP else penalty
-        scale(self.weights, 1 / exponentiate(self.weights, least(self.weights)))
+        for i in range(len(weights)):
+            weights[i] = self.penalties[i] + rate * self.losses[i]
+        advisers = weights[len(weights) - len(advice.picks) :]
+        for i in range(len(advisers)):
+            advisers[i] = math.inf if advice.picks[i] == ASLEEP else advisers[i]
+        scale(weights, 1 / exponentiate(weights, least(weights)))
 
-    def act(self, advice: Advice, baselines: Floats, memo: Floats, sampler: Sampler) -> Play:
-        """Play, and note `baselines` (a guess of each action's loss), cut to what keeps estimates bounded."""
-        self.weigh(advice)
-        action, probability = sampler.play(advice, self.weights)
-        mixture, gated, temperature = sampler.mixture, self.gated, self.temperature()
+    def act(
+        self,
+        advice: Advice,
+        proposal: Floats,
+        baselines: Floats,
+        caution: float,
+        memo: Floats,
+        sampler: Sampler,
+    ) -> Play:
+        """Play, and note `baselines` (a guess of each action's loss), cut to what keeps estimates bounded.
+
+        The temperature is at least the root of the sum of `caution` times each round's disagreement.
+        """
+        mixture, gated, first = sampler.mixture, self.gated, len(self.weights) - len(advice.picks)
         advice.peaks(gated)
+        for a in range(len(proposal)):
+            gated[a] = max(gated[a], proposal[a])
+        self.gaps[0]["caution"] += caution * max(total(gated) - 1, 0.0)
+        self.weigh(advice)
+        advice.mix(self.weights[first:], mixture)
+        for a in range(len(proposal)):
+            mixture[a] += self.weights[0] * proposal[a]
+        scale(mixture, 1 / total(mixture))
+        action, probability = sampler.draw(advice)
+
+        temperature = self.temperature()
         for a in range(len(gated)):
             gated[a] = min(baselines[a], temperature * mixture[a] / gated[a]) if gated[a] > 0 else 0.0
         memo[BASELINE], memo[FORCED] = gated[action], 1 - mixture[action] / probability
         own = dot(mixture, gated)
         for a in range(len(gated)):
             gated[a] -= own
-        advice.expect(gated, 0.0, memo[OFFSETS:])
+        advice.expect(gated, 0.0, memo[OFFSETS + first :])
+        if first:
+            memo[PROPOSED], memo[OFFSETS] = proposal[action], dot(proposal, gated)
         return action, probability
 
-    def learn(self, round: Round, loss: float) -> None:
-        self.estimate(round, loss - round.memo[BASELINE])
-        add(round.memo[OFFSETS:], self.estimates)
+    def learn(self, round: Round, memo: Floats, loss: float) -> None:
+        self.estimate(round, memo, loss - memo[BASELINE])
+        add(memo[OFFSETS : OFFSETS + len(self.estimates)], self.estimates)
         self.absorb()
 
-    def revise(self, round: Round, presumed: float, loss: float) -> None:
-        self.estimate(round, (round.memo[BASELINE] if math.isnan(loss) else loss) - presumed)
+    def revise(self, round: Round, memo: Floats, presumed: float, loss: float) -> None:
+        self.estimate(round, memo, (memo[BASELINE] if math.isnan(loss) else loss) - presumed)
         self.absorb()
 
-    def estimate(self, round: Round, surprise: float) -> None:
-        own = 1 - round.memo[FORCED]
-        round.advice.backing(round.action, own * round.probability, self.estimates)
-        for i in range(len(self.estimates)):
-            self.estimates[i] = (self.estimates[i] / round.probability - own) * surprise
+    def estimate(self, round: Round, memo: Floats, surprise: float) -> None:
+        own, estimates = 1 - memo[FORCED], self.estimates
+        estimates[0] = memo[PROPOSED]
+        advisers = estimates[len(estimates) - len(round.advice.picks) :]
+        round.advice.backing(round.action, own * round.probability, advisers)
+        for i in range(len(estimates)):
+            estimates[i] = (estimates[i] / round.probability - own) * surprise
 
     def absorb(self) -> None:
         """Add the estimates, and raise the temperature by as much as they lowered the potential."""
@@ -91,7 +121,7 @@ def potential(losses: Floats, penalties: Floats, temperature: float, scratch: Fl
 
 def new_master(priors: Floats, actions: int) -> Master:
     penalties = np.log(priors.sum() / priors)
-    gaps = np.array([(0, 0, penalties.max() or 1)], GAPS)
+    gaps = np.array([(0, 0, penalties.max() or 1, 0)], GAPS)
     losses, weights, estimates = np.zeros((3, len(priors)))
     return Master(losses, penalties, gaps, weights, estimates, np.zeros(actions))
 
@@ -105,5 +135,6 @@ def resized_master(old: Master, priors: Floats, actions: int, retired: Flags) ->
         rate = 1 / temperature if temperature > LEAST_GAP else 0.0
         mass = np.average(np.exp(rate * (losses.min() - losses)), weights=trust)
         new.losses[known:] = losses.min() - temperature * math.log(mass)
-    new.gaps["sum"], new.gaps["peak"] = old.gaps["sum"], old.gaps["peak"]
+    for field in "sum", "peak", "caution":
+        new.gaps[field] = old.gaps[field]
     return new

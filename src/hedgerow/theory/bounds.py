@@ -68,6 +68,16 @@ def adaptive(*, experts: int, rounds: int, capacity: float) -> float:
     return sqrt(7.5 * (log(experts) + 0.5) * capacity * rounds) + 4 * log(experts) + 6
 
 
+def auto(*, experts: int, rounds: int, capacity: float) -> float:
+    """`Auto` with equal priors, against any fixed expert, at every round (docs/auto.md).
+
+    Here `capacity` bounds, on every path, the mean number of distinct actions advised, less one. For
+    probabilities it bounds the mean sum over the actions of the highest that each is given.
+    """
+    entropy = log(200 * experts)
+    return (sqrt(7.5 * (entropy + 0.5)) + entropy) * sqrt(capacity * rounds) + 4 * entropy + 6
+
+
 def adaptive_restricted(*, experts: int, rounds: int, capacity: float) -> float:
     """Theorem A: as `adaptive`, without the baseline, which restricted advice rules out."""
     return 2 * sqrt(log(experts) * capacity * rounds) + 4 / 3 * log(experts) + 2

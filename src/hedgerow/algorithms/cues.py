@@ -1,0 +1,89 @@
+"""What the learned expert notices about each action, besides who advised it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hedgerow.kernels.advice import ASLEEP, Advice
+from hedgerow.kernels.arrays import Floats, least, padded, scale
+from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.rounds import Round
+from hedgerow.kernels.softmax import exponentiate
+
+# A round's cues are CUES numbers for each action in turn.
+OFFERED = 0  # 1 if an awake expert might play it, else 0
+SUPPORT = 1  # its share of the votes
+FAVOUR = 2  # its share when the experts with the best records count most
+LATEST = 3  # how far its last reward was above the mean, fading within a few rounds
+RECENT = 4  # the same over its last few plays, fading slowly
+CUES = 5
+
+SHARPNESS = 3.0  # log-weight for each standard error of an expert's record
+DOUBT = 22.0  # trials that every record starts with
+LATEST_KEPT, RECENT_KEPT, RECENT_GAIN = 0.8, 0.99, 0.2
+FAINTEST = 1e-100  # fading any further would reach the slow, subnormal numbers
+
+
+@compiled
+class Cues(NamedTuple):
+    trust: Floats  # [N] the priors
+    merits: Floats  # [N] summed rewards above par, when the expert backed the action more than others did
+    trials: Floats  # [N] the variance that `merits` would have by luck alone
+    favour: Floats  # [N] sums to 1 over the awake experts
+    traces: Floats  # [K, 2] LATEST and RECENT
+    backing: Floats  # [N]
+    votes: Floats  # [2, K]
+
+    def weigh(self, advice: Advice) -> None:
+        favour, mass = self.favour, 0.0
+        for i in range(len(favour)):
+            record = self.merits[i] / math.sqrt(self.trials[i] + DOUBT)
+            favour[i] = math.inf if advice.picks[i] == ASLEEP else -SHARPNESS * record
+        exponentiate(favour, least(favour))
+        for i in range(len(favour)):
+            favour[i] *= self.trust[i]
+            mass += favour[i]
+        scale(favour, 1 / mass)
+
+    def describe(self, advice: Advice, out: Floats) -> None:
+        self.weigh(advice)
+        support, favour, mass = self.votes[0], self.votes[1], 0.0
+        advice.mix(self.trust, support)
+        advice.mix(self.favour, favour)
+        for a in range(len(support)):
+            mass += support[a]
+        for a in range(len(support)):
+            out[CUES * a + OFFERED] = support[a] > 0
+            out[CUES * a + SUPPORT], out[CUES * a + FAVOUR] = support[a] / mass, favour[a]
+            out[CUES * a + LATEST], out[CUES * a + RECENT] = self.traces[a, 0], self.traces[a, 1]
+
+    def credit(self, round: Round, support: float, merit: float, trials: float) -> None:
+        """Share out `merit`, in standard deviations, for an action that had `support`."""
+        round.advice.backing(round.action, support, self.backing)
+        for i in range(len(self.backing)):
+            stake = self.backing[i] - support
+            self.merits[i] += stake * merit
+            self.trials[i] += stake * stake * trials
+
+    def remember(self, action: int, excess: float) -> None:
+        """Note that `action` paid `excess` more than the mean."""
+        traces = self.traces
+        for a in range(len(traces)):
+            traces[a, 0] = traces[a, 0] * LATEST_KEPT + FAINTEST
+            traces[a, 1] = traces[a, 1] * RECENT_KEPT + FAINTEST
+        traces[action, 0] = excess
+        traces[action, 1] += RECENT_GAIN * (excess - traces[action, 1])
+
+
+def new_cues(trust: Floats, actions: int) -> Cues:
+    merits, trials, favour, backing = np.zeros((4, len(trust)))
+    return Cues(trust.copy(), merits, trials, favour, np.zeros((actions, 2)), backing, np.zeros((2, actions)))
+
+
+def resized_cues(old: Cues, trust: Floats, actions: int) -> Cues:
+    return new_cues(trust, actions)._replace(
+        merits=padded(old.merits, trust.shape),
+        trials=padded(old.trials, trust.shape),
+        traces=padded(old.traces, (actions, 2)),
+    )

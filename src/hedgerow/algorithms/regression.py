@@ -1,0 +1,169 @@
+"""Four logistic regressions of an action's reward, each a diagonal Kalman filter, side by side in lanes.
+
+An action's score sums a coefficient for each cue, for the action, for each expert who votes for it, and for
+each such (expert, action) pair. A model is steady or drifting. It takes the actions as independent, or as
+rivals of which at most one pays, so that one's outcome is news about the others.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hedgerow.algorithms.cues import CUES, OFFERED
+from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
+from hedgerow.kernels.arrays import Floats
+from hedgerow.kernels.jit import compiled, kernel
+from hedgerow.kernels.lanes import WIDTH, Lanes, clip, exp, load, store
+from hedgerow.kernels.rounds import ring_length
+
+MEAN, VARIANCE = range(2)
+
+# The lanes: steady, steady rivals, drifting, drifting rivals.
+RIVALRY = np.array([0.0, 1.0, 0.0, 1.0])
+DRIFT = np.array([3e-5, 3e-5, 2.5e-3, 8e-4])  # how fast variances return to the prior's
+WANDER = np.array([3e-5, 0.0, 0.0, 0.0])  # how fast an action's variance grows towards 1
+ACTION, EXPERT, PAIR = range(3)
+PRIOR_VARIANCES = np.array([[0.03, 0.05, 1.3, 0.7], [0.1, 0.1, 0.7, 1.0], [0.0, 0.2, 0.0, 1.0]])
+CUE_PRIORS = np.array([[-1.55, 0.3], [1.8, 4.0], [1.3, 1.2], [0.0, 1.2], [0.0, 1.2]])  # mean, variance
+CUE_DRIFT = 1e-5
+CROWDING = 0.75  # a vote counts for less among many: in proportion to their number to this power
+NEWCOMER_SPREAD = 3.0  # of a score; wide enough that optimism gives a late expert a trial
+
+HIGHEST_SCORE = 30.0
+MOST_PAIRS = 1 << 16  # past this, actions share their pairs' coefficients
+
+
+@compiled
+class Regression(NamedTuple):
+    """Coefficients are [..., MEAN or VARIANCE, lane]."""
+
+    cues: Floats  # [CUES]
+    actions: Floats  # [K]
+    experts: Floats  # [N]
+    pairs: Floats  # [N * columns], the columns being a power of two
+    scores: Floats  # [K] of the last prediction; the variances leave out the cues'
+    odds: Floats  # [K, lane] of a reward, in the last prediction
+    slopes: Floats  # [K + CUES, lane] of the played action's log-odds, in each score and cue's coefficient
+
+    def predict(self, advice: Advice, cues: Floats, offset: float) -> None:
+        """Fill `scores` and `odds` for the offered actions."""
+        scores, odds, experts, pairs = self.scores, self.odds, self.experts, self.pairs
+        for a in range(len(odds)):
+            if cues[CUES * a + OFFERED]:
+                score = load(self.actions, a, MEAN) + offset
+                for cue in range(CUES):
+                    score = score + cues[CUES * a + cue] * load(self.cues, cue, MEAN)
+                store(score, scores, a, MEAN)
+                store(load(self.actions, a, VARIANCE), scores, a, VARIANCE)
+        worth, columns = vote_worth(advice), len(pairs) // len(experts)
+        for i in range(len(experts)):
+            first, last = span(advice, i)
+            for a in range(first, last):
+                vote = worth * advice.shares[a, i] if advice.form == SOFT else worth
+                pair = i * columns + (a & (columns - 1))
+                mean = load(experts, i, MEAN) + load(pairs, pair, MEAN)
+                variance = load(experts, i, VARIANCE) + load(pairs, pair, VARIANCE)
+                store(load(scores, a, MEAN) + vote * mean, scores, a, MEAN)
+                store(load(scores, a, VARIANCE) + vote * vote * variance, scores, a, VARIANCE)
+        field = 0.0 * load(RIVALRY)
+        for a in range(len(odds)):
+            if cues[CUES * a + OFFERED]:
+                strength = exp(clip(load(scores, a, MEAN), -HIGHEST_SCORE, HIGHEST_SCORE))
+                store(strength, self.slopes, a)
+                field = field + strength
+        for a in range(len(odds)):
+            if cues[CUES * a + OFFERED]:
+                strength = load(self.slopes, a)
+                store(strength / (1.0 + load(RIVALRY) * (field - strength)), odds, a)
+
+    def linearise(self, cues: Floats, action: int) -> Lanes:
+        """Fill `slopes` after a prediction; the variance of the action's log-odds."""
+        slopes, count = self.slopes, len(self.odds)
+        zero = 0.0 * load(RIVALRY)
+        pull, spread = zero - load(RIVALRY) * load(self.odds, action) / load(slopes, action), zero
+        for cue in range(CUES):
+            store(zero, slopes, count + cue)
+        for a in range(count):
+            if cues[CUES * a + OFFERED]:
+                slope = zero + 1.0 if a == action else pull * load(slopes, a)
+                store(slope, slopes, a)
+                spread = spread + slope * slope * load(self.scores, a, VARIANCE)
+                for cue in range(CUES):
+                    store(load(slopes, count + cue) + cues[CUES * a + cue] * slope, slopes, count + cue)
+        for cue in range(CUES):
+            slope = load(slopes, count + cue)
+            spread = spread + slope * slope * load(self.cues, cue, VARIANCE)
+        return spread
+
+    def update(self, advice: Advice, cues: Floats, step: Lanes, shrink: Lanes, pace: float) -> None:
+        """One Kalman step along `slopes`. Actions wander at `pace`."""
+        slopes, count, drift = self.slopes, len(self.odds), load(DRIFT)
+        zero = 0.0 * drift
+        for cue in range(CUES):
+            prior = zero + CUE_PRIORS[cue, VARIANCE]
+            adjust(self.cues, cue, load(slopes, count + cue), step, shrink, prior, zero + CUE_DRIFT)
+        for a in range(count):
+            if cues[CUES * a + OFFERED]:
+                adjust(self.actions, a, load(slopes, a), step, shrink, load(PRIOR_VARIANCES, ACTION), drift)
+                variance = load(self.actions, a, VARIANCE)
+                store(variance + pace * load(WANDER) * (1.0 - variance), self.actions, a, VARIANCE)
+        worth, columns = vote_worth(advice), len(self.pairs) // len(self.experts)
+        for i in range(len(self.experts)):
+            first, last = span(advice, i)
+            slope = zero
+            for a in range(first, last):
+                share = advice.shares[a, i] if advice.form == SOFT else 1.0
+                part, pair = worth * share * load(slopes, a), i * columns + (a & (columns - 1))
+                adjust(self.pairs, pair, part, step, shrink, load(PRIOR_VARIANCES, PAIR), share * drift)
+                slope = slope + part
+            if first < last:
+                adjust(self.experts, i, slope, step, shrink, load(PRIOR_VARIANCES, EXPERT), drift)
+
+
+@kernel
+def adjust(
+    table: Floats, row: int, slope: Lanes, step: Lanes, shrink: Lanes, prior: Lanes, drift: Lanes
+) -> None:
+    variance = load(table, row, VARIANCE)
+    gain = variance * slope
+    store(load(table, row, MEAN) + step * gain, table, row, MEAN)
+    variance = variance * clip(1.0 - shrink * gain * slope, 0.1, 1.0)
+    store(variance + drift * (prior - variance), table, row, VARIANCE)
+
+
+@kernel
+def span(advice: Advice, expert: int) -> tuple[int, int]:
+    """The range of actions that holds an expert's votes."""
+    pick = np.int64(advice.picks[expert])
+    if pick == ASLEEP:
+        return 0, 0
+    return (0, len(advice.shares)) if advice.form == SOFT else (pick, pick + 1)  # type: ignore[return-value]
+
+
+@kernel
+def vote_worth(advice: Advice) -> float:
+    awake = 0
+    for i in range(len(advice.picks)):
+        awake += advice.picks[i] != ASLEEP
+    return float((14 / (awake + 4)) ** CROWDING)
+
+
+def new_regression(experts: int, actions: int, advised: bool) -> Regression:
+    columns = min(ring_length(actions), ring_length(MOST_PAIRS // experts)) if advised else 1
+    tables = [np.zeros((rows, 2, WIDTH)) for rows in (actions, experts, experts * columns)]
+    for table, variances in zip(tables, PRIOR_VARIANCES, strict=True):
+        table[:, VARIANCE] = variances
+    cues = np.repeat(CUE_PRIORS[:, :, None], WIDTH, axis=2)
+    scratch = np.zeros((actions, 2, WIDTH)), np.zeros((actions, WIDTH)), np.zeros((actions + CUES, WIDTH))
+    return Regression(cues, *tables, *scratch)  # type: ignore[call-arg,arg-type]
+
+
+def resized_regression(old: Regression, experts: int, actions: int, advised: bool) -> Regression:
+    new, known = new_regression(experts, actions, advised), len(old.experts)
+    new.cues[:], new.actions[: len(old.actions)], new.experts[:known] = old.cues, old.actions, old.experts
+    everyone = Advice(0, np.zeros(experts, np.int32), np.zeros((0, 0)))
+    new.experts[known:, VARIANCE] = (NEWCOMER_SPREAD / vote_worth(everyone)) ** 2
+    before, after = old.pairs.reshape(known, -1, 2, WIDTH), new.pairs.reshape(experts, -1, 2, WIDTH)
+    columns = min(before.shape[1], after.shape[1])
+    after[:known, :columns] = before[:, :columns]
+    return new
