@@ -155,7 +155,7 @@ def new_regression(experts: int, actions: int, advised: bool) -> Regression:
         table[:, VARIANCE] = variances
     cues = np.repeat(CUE_PRIORS[:, :, None], WIDTH, axis=2)
     scratch = np.zeros((actions, 2, WIDTH)), np.zeros((actions, WIDTH)), np.zeros((actions + CUES, WIDTH))
-    return Regression(cues, *tables, *scratch)  # type: ignore[call-arg,arg-type]
+    return Regression(cues, *tables, *scratch)  # type: ignore[call-arg]
 
 
 def resized_regression(old: Regression, experts: int, actions: int, advised: bool) -> Regression:
