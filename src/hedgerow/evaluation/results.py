@@ -39,9 +39,10 @@ class Evaluation:
 
     def plot(self) -> "Figure":
         """A forest plot: each policy's value and interval."""
-        from hedgerow.evaluation.forest import forest
+        from hedgerow.evaluation.summary import SHOWN
+        from hedgerow.report.forest import forest
 
-        return forest(self.policies, self.logged_value, self.bounds)
+        return forest(self.policies.head(SHOWN), self.logged_value, self.bounds)
 
     def blocks(self) -> list[Block]:
         return summarise(self)

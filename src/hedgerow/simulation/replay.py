@@ -5,17 +5,25 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hedgerow.algorithms import DEFAULT
 from hedgerow.environments import Table
+from hedgerow.errors import InputError, UnsupportedError
+from hedgerow.kernels.evidence import Evidence
 from hedgerow.report.blocks import Block
+from hedgerow.simulation.evidence import gather
 from hedgerow.simulation.hindsight import Agreement, Hindsight, look_back, measure_agreement
 from hedgerow.simulation.results import Results
 from hedgerow.simulation.simulate import Algorithms, simulate
 from hedgerow.simulation.spread import Progress
 from hedgerow.tables.files import TableSource
+from hedgerow.tables.headers import list_names
 from hedgerow.tables.replay.table import ReplayTable, read_replay_table
+from hedgerow.verdict import Standings, Verdict
+
+if TYPE_CHECKING:
+    import polars as pl
 
 RIVALS = ("exp4", "qftrl", "doubling-qftrl", "thompson", "even-split")
 
@@ -47,6 +55,33 @@ class Replay(Results):
         """Its total over the rounds that it answered."""
         return float(self.hindsight.losses[self.best])
 
+    @cached_property
+    def witness(self) -> str | None:
+        """The learner whose first run the leaderboard rests on: the first that knows its probabilities."""
+        return next((name for name, one in self.algorithms.items() if one.knows_probabilities), None)
+
+    def leaderboard(self, *, incumbent: str | None = None, confidence: float = 0.95) -> "pl.DataFrame":
+        """What `Bandit.leaderboard` would have shown at the end, from the played actions' outcomes alone."""
+        if incumbent is not None and incumbent not in self.experts:
+            raise InputError(f"The incumbent {incumbent!r} is not {list_names(self.experts, 'or')}.")
+        return self._standings(confidence).leaderboard(
+            None if incumbent is None else self.experts.index(incumbent)
+        )
+
+    def verdict(self, *, tolerance: float = 0.0, confidence: float = 0.95) -> Verdict:
+        """What `Bandit.verdict` would have said at the end."""
+        return self._standings(confidence).verdict(tolerance)
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        if self.witness is None:
+            raise UnsupportedError("A leaderboard needs a learner that knows the probabilities of its plays.")
+        return gather(self.algorithms[self.witness], self.environment, self.rounds, self.seeds[0], self.delay)
+
+    def _standings(self, confidence: float) -> Standings:
+        units = self.table.scale.from_loss(1), self.table.scale.from_loss(0)
+        return Standings(self._evidence, self.experts, units=units, confidence=confidence)
+
     def to_dict(self) -> dict[str, Any]:
         """What `hedgerow replay --json` prints."""
         summary = self.summary()
@@ -62,6 +97,8 @@ class Replay(Results):
             "even_split_loss": self.hindsight.split_loss,
             **{name: dict(summary.select("algorithm", name).iter_rows()) for name in summary.columns[1:]},
             "agreement": asdict(self.agreement) if self.agreement else None,
+            "leaderboard": self.leaderboard().to_dicts() if self.witness else None,
+            "verdict": asdict(self.verdict()) if self.witness else None,
             "left_out": self.table.left_out,
             "cautions": self.table.cautions,
         }

@@ -1,5 +1,7 @@
 """A replay in words, tables and charts."""
 
+from typing import TYPE_CHECKING
+
 from hedgerow.algorithms.even_split import EvenSplit
 from hedgerow.report.blocks import (
     Block,
@@ -16,6 +18,9 @@ from hedgerow.report.blocks import (
 )
 from hedgerow.simulation.replay import Replay
 from hedgerow.tables.replay.outcomes import Scale
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MOST_LISTED = 8
 MEASURES = {"label": "Right", "loss": "Mean loss", "reward": "Mean reward"}
@@ -36,6 +41,7 @@ def describe(replay: Replay) -> list[Block]:
         *map(Caution, replay.table.cautions),
         Facts({label: f"{value:,}" for label, value in facts.items() if value}),
         Section("Learners", learners(replay)),
+        *([Section("Leaderboard", leaderboard(replay, replay.witness))] if replay.witness else []),
         Section("Weights over time", [weights]),
         Section(f"{noun(replay).capitalize()}s in hindsight", [*agreement(replay), *records(replay)]),
     ]
@@ -102,6 +108,34 @@ def learners(replay: Replay) -> list[Block]:
     notes.append("The standard error covers the learner's own randomness on these rows, not other traffic.")
     lowest = int(replay.losses.mean(axis=1).argmin())
     return [Table(headers, rows, highlight=[lowest]), Note(" ".join(notes)), replay.regret_chart()]
+
+
+def leaderboard(replay: Replay, learner: str) -> list[Block]:
+    scale, verdict, shown = replay.table.scale, replay.verdict(), replay.leaderboard().head(MOST_LISTED)
+
+    def figure(value: float | None) -> str:
+        return percent(value) if scale.kind == "label" else number(value)
+
+    def draw() -> "Figure":
+        from hedgerow.report.forest import forest
+
+        loss = replay.losses[list(replay.algorithms).index(learner), 0] / replay.rounds
+        return forest(shown, scale.from_loss(loss), (scale.from_loss(1), scale.from_loss(0)))
+
+    rows = [
+        [name, figure(value), f"{figure(lower)} to {figure(upper)}", f"{effective:,.0f}"]
+        for name, value, lower, upper, effective, *_ in shown.rows()
+    ]
+    headers = [noun(replay).capitalize(), MEASURES[scale.kind], "95% interval", "Effective rounds"]
+    return [
+        verdict.reason,
+        Chart(draw, f"Each {noun(replay)}'s value and interval. Grey ones have been shown to be beaten."),
+        Table(headers, rows, highlight=[i for i, row in enumerate(rows) if row[0] == verdict.expert]),
+        Note(
+            f"What '{learner}' could have told you in its first run, without hindsight. A learner seldom "
+            "plays what looks worse; a live Bandit's explore= spends some traffic on a sooner verdict."
+        ),
+    ]
 
 
 def agreement(replay: Replay) -> list[Block]:

@@ -41,6 +41,10 @@ def problem_of(world: World) -> Problem:
     return Problem(len(world.advice) or actions, actions, advised=len(world.advice) > 0)
 
 
+def form_for(world: World) -> int:
+    return PLAIN if not len(world.advice) else PICKED if world.advice.ndim == 1 else SOFT
+
+
 def checkpoints_for(rounds: int, experts: int) -> Integers:
     count = min(rounds, MOST_CHECKPOINTS, max(MOST_RECORDED_WEIGHTS // experts, 10))
     return np.arange(1, count + 1) * rounds // count
@@ -50,12 +54,11 @@ def prepare(algorithm: Algorithm, environment: Environment, rounds: int, seed: i
     world = environment.start(seed)
     problem = problem_of(world)
     experts, actions, checkpoints = problem.experts, problem.actions, checkpoints_for(rounds, problem.experts)
-    form = PLAIN if not problem.advised else PICKED if world.advice.ndim == 1 else SOFT
     delay = min(delay, rounds)
     return Run(
         learner=algorithm.start_restricted(problem) if environment.restricted else algorithm.start(problem),
         sampler=new_sampler(seed, experts, actions),
-        rounds=new_rounds(delay + 1, 0, experts, actions, algorithm.memo_size(problem), form),
+        rounds=new_rounds(delay + 1, 0, experts, actions, algorithm.memo_size(problem), form_for(world)),
         world=world,
         stream=new_stream(seed, WORLD),
         score=Score(

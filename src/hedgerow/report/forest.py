@@ -4,15 +4,13 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from hedgerow.evaluation.summary import SHOWN
 from hedgerow.report.plots import COLORS, INK, MUTED, RULE, literal, new_plot
 
 BEATEN = "#a3ada6"
 
 
-def forest(policies: pl.DataFrame, logged_value: float, bounds: tuple[float, float]) -> Figure:
-    """The best policies from the top down, beside a line at what the log itself earned."""
-    shown = policies.head(SHOWN)
+def forest(shown: pl.DataFrame, logged_value: float, bounds: tuple[float, float]) -> Figure:
+    """A leaderboard's rows from the top down, beside a line at what the log itself earned."""
     label = "Mean reward (higher is better)" if bounds[1] > bounds[0] else "Mean loss (lower is better)"
     figure, axes = new_plot(label, "", (8.6, 1.3 + 0.3 * shown.height))
     places = np.arange(shown.height)
@@ -22,9 +20,9 @@ def forest(policies: pl.DataFrame, logged_value: float, bounds: tuple[float, flo
     axes.axvline(logged_value, color=MUTED, linestyle="--", linewidth=1)
     top = axes.get_xaxis_transform()
     axes.text(
-        logged_value, 1.01, "as logged", transform=top, color=MUTED, fontsize=9, ha="center", va="bottom"
+        logged_value, 1.01, "as played", transform=top, color=MUTED, fontsize=9, ha="center", va="bottom"
     )
-    axes.set_yticks(places, [literal(name) for name in shown["policy"]], color=INK, fontsize=10)
+    axes.set_yticks(places, [literal(name) for name in shown.to_series(0)], color=INK, fontsize=10)
     axes.set_ylim(shown.height - 0.4, -0.6)
     axes.grid(False, axis="y")
     axes.grid(axis="x", color=RULE)

@@ -1,0 +1,27 @@
+"""What one run's own plays show about the experts."""
+
+from hedgerow import verdict
+from hedgerow.algorithms import Algorithm
+from hedgerow.environments import Environment
+from hedgerow.kernels.counting import count
+from hedgerow.kernels.evidence import Evidence
+from hedgerow.kernels.playing import play
+from hedgerow.kernels.rounds import new_rounds
+from hedgerow.simulation.run import form_for, prepare, problem_of
+
+BATCH_CELLS = 2**16
+
+
+def gather(algorithm: Algorithm, environment: Environment, rounds: int, seed: int, delay: int) -> Evidence:
+    """Play a finished run again, with rings long enough to count its rounds in batches."""
+    run = prepare(algorithm, environment, rounds, seed, delay)
+    problem, rings = problem_of(run.world), run.rounds
+    batch = 1 + BATCH_CELLS // (run.world.advice.size + rings.memos.shape[1] + rings.chances.shape[1] + 1)
+    sizes = problem.experts, problem.actions, rings.memos.shape[1], form_for(run.world)
+    run = run._replace(rounds=new_rounds(run.delay + batch, 0, *sizes))
+    evidence = verdict.start(problem.experts, problem.actions)
+    for start in range(0, rounds, batch):
+        stop = min(start + batch, rounds)
+        play(run, start, stop)
+        count(evidence, run.rounds, start, stop, False)
+    return evidence

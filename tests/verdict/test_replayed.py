@@ -1,0 +1,44 @@
+"""The leaderboard of a replay."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import hedgerow as hr
+from hedgerow.errors import InputError, UnsupportedError
+from hedgerow.report.blocks import Section
+
+RANDOM = np.random.default_rng(0)
+TABLE = pl.DataFrame(
+    {
+        "loss:near": RANDOM.uniform(10, 30, 30_000),
+        "loss:far": RANDOM.uniform(20, 60, 30_000),
+        "local": ["near"] * 30_000,
+        "remote": ["far"] * 30_000,
+        "coin": RANDOM.choice(["near", "far"], 30_000),
+    }
+)
+
+
+@pytest.mark.parametrize("delay", [0, 500])
+def test_it_brackets_the_values_in_hindsight_in_the_tables_units(delay):
+    replay = hr.replay(TABLE, algorithms=["thompson", "even-split"], seeds=1, bounds=(0, 100), delay=delay)
+    board = replay.leaderboard(incumbent="coin")
+    assert board["expert"].to_list() == ["local", "coin", "remote"]
+    for row, truth in zip(board.to_dicts(), [20, 30, 40], strict=True):
+        assert truth - 2 < row["lower"] < truth < row["upper"] < truth + 2
+        assert row["difference_lower"] <= truth - 30 <= row["difference_upper"]
+    assert replay.to_dict()["verdict"]["expert"] == "local"
+    section = next(
+        block for block in replay.blocks() if isinstance(block, Section) and block.title == "Leaderboard"
+    )
+    assert section.blocks[0] == replay.verdict().reason
+    with pytest.raises(InputError, match="nobody"):
+        replay.leaderboard(incumbent="nobody")
+
+
+def test_thompson_alone_has_none():
+    replay = hr.replay(TABLE, algorithms="thompson", seeds=1, bounds=(0, 100))
+    assert replay.to_dict()["leaderboard"] is None
+    with pytest.raises(UnsupportedError, match="probabilities"):
+        replay.verdict()
