@@ -84,7 +84,7 @@ def test_rewards_are_told_in_their_own_units():
 
 
 def test_a_column_left_out_is_a_warning_and_names_stay_text():
-    frame = pl.DataFrame({"id": [7, 8], "label": ["a", "b"], "<i>$x^$": ["a", "a"]})
+    frame = pl.DataFrame({"id": [7, 8], "label": ["a", "b"], "<i>$x^$": ["b", "a"]})
     with pytest.warns(UserWarning, match="'id'"):
         html = hr.replay(frame, algorithms="exp4")._repr_html_()
     assert "<i>" not in html

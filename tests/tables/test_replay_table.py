@@ -21,7 +21,7 @@ def read(request, tmp_path, monkeypatch):
 
 
 def test_labels_names_and_abstentions(read):
-    table = read("Label,a,b", "10,10.0,", "2, 2,NA", "cat,Cat ,2")
+    table = read("Label,a,b", "10,10.0,", "2, 2E+00,NA", "cat,Cat ,2")
     assert (table.actions, table.experts, table.cautions) == (["2", "10", "cat"], ["a", "b"], [])
     assert table.labels.tolist() == [1, 0, 2]
     assert table.advice.tolist() == [[1, -1], [0, -1], [2, 0]]
@@ -81,6 +81,7 @@ def test_advice_that_is_never_right_is_an_action_and_is_mentioned(read):
     table = read("label,e", "a,a", "b,bb", "b,b")
     assert table.actions == ["a", "b", "bb"]
     assert "'bb'" in table.cautions[0]
+    assert "advises 'about b'" in read("label,e", "a,a", "about b,b", "b,b").cautions[0]
 
 
 def test_case_is_kept_only_where_the_file_uses_it(read):
@@ -100,6 +101,8 @@ def test_none_abstains_unless_it_is_an_action(read):
     [
         (["label,e", "a,a", ",a"], {}, "line 3, column 'label': the label is missing"),
         (["label,e", "a,a", "NaN,a"], {}, "line 3, column 'label': the label is missing"),
+        (["label,e", "a,a", "#REF!,a"], {}, "line 3, column 'label': the label is missing"),
+        (["loss:a;loss:b", "0,5;2.087"], {"bounds": (0, 5000)}, "'2.087' can be read two ways"),
         (["label,e", "1,1", "Total,1"], {}, "line 3, column 'label': .* totals"),
         (["loss:a,loss:b", "0,1", "0,1.2"], {}, "line 3, column 'loss:b': '1.2' is outside"),
         (["loss:a,loss:b", "0,"], {}, "line 2, column 'loss:b': an empty cell"),

@@ -17,6 +17,7 @@ from typing import Any
 import numba
 from numba.core import compiler, types
 from numba.core.caching import IndexDataCacheFile, NullCache
+from numba.core.runtime import rtsys
 
 KERNELS = Path(__file__).parent
 
@@ -50,7 +51,7 @@ class Cache(NullCache):  # type: ignore[misc]
         self.function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # all that loading needs of `context.refresh()`, which imports a compiler
         with contextlib.suppress(Exception):  # a damaged entry is only a miss
             if (file := self._file(signature, context.codegen())) and (payload := file.load("code")):
                 return compiler.CompileResult._rebuild(context, *payload)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hedgerow.errors import InputError
 from hedgerow.tables.names import action_keys
-from hedgerow.tables.numbers import AMBIGUOUS, parse_numbers
+from hedgerow.tables.numbers import AMBIGUOUS, has_decimal_commas, may_group_by_points, parse_numbers
 
 CHUNK_CELLS = 2_000_000
 
@@ -63,4 +63,10 @@ class Chunk:
         if not good.all() and re.match(AMBIGUOUS, str(cells[int(good.argmin())]).strip()):
             self.require(good, column, "can be read two ways; use a decimal point and no thousands separator")
         self.require(good, column, "is not a finite number")
+        large = cells.dtype == pl.String and (np.abs(values) > 1).any()
+        if large and may_group_by_points(cells) and has_decimal_commas(self.frame):
+            unpointed = ~cells.str.contains(".", literal=True).fill_null(False)
+            self.require(
+                unpointed, column, "can be read two ways beside decimal commas; drop thousands separators"
+            )
         return values

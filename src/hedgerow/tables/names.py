@@ -10,7 +10,7 @@ import polars as pl
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
 
 WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0+")
-DECIMAL = re.compile(r"[-+]?\d{1,30}([.,]\d{1,30})?")
+DECIMAL = re.compile(r"[-+]?\d{1,30}([.,]\d{1,30})?(e[-+]\d\d?)?")
 INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 
 

@@ -21,6 +21,17 @@ def parse_numbers(cells: pl.Series) -> pl.Series:
     return text.replace_strict(spellings, parse_typed(spellings), default=None, return_dtype=pl.Float64)
 
 
+def may_group_by_points(cells: pl.Series) -> bool:
+    """Whether each point could mark thousands, as in 2.087, with no comma in the column to settle it."""
+    marked = cells.filter(cells.str.contains("[.,]")).str.strip_chars()
+    return bool(len(marked) and marked.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").all())
+
+
+def has_decimal_commas(frame: pl.DataFrame) -> bool:
+    text = (cells for cells in frame.iter_columns() if cells.dtype == pl.String)
+    return any((cells.str.contains(DECIMAL_COMMA) & ~cells.str.contains(AMBIGUOUS)).any() for cells in text)
+
+
 def parse_typed(text: pl.Series) -> pl.Series:
     text = text.str.normalize("NFKC").str.to_lowercase().str.strip_chars().replace(TRUTHS)
     text = text.str.replace_all(r"\s*\p{Sc}\s*", "").str.replace_all("[\u2212\u2013]", "-")

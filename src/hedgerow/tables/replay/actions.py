@@ -1,7 +1,7 @@
 """Which action each spelling means."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -53,8 +53,8 @@ def settle_actions(
     """The final actions, and cautions. With labels they are all that the labels or any expert name."""
     if labels is None:
         return known, []
-    advised = [text for text in spellings.texts if not known.abstains(text)]
-    every = Actions([*advised, *(action for group in groups for action in group)], known.exact)
+    headers = [action for group in groups for action in group]
+    every = Actions([*(text for text in spellings.texts if not known.abstains(text)), *headers], known.exact)
     by_name = every.codes(spellings.texts)
     named_labels = by_name[labels]
     uses = np.bincount(named_labels, minlength=len(every.names))
@@ -82,11 +82,24 @@ def settle_actions(
         cautions.append(
             f"Labels such as {list_names(apart[0])} were kept apart, as the experts tell them apart."
         )
-    if strays := [name for name in names if name not in known]:
-        cautions.append(
-            f"No label is ever {list_names(strays, 'or')}, so that advice always counts as wrong."
-        )
+    heard = [*(spellings.texts[code] for code in codes_in(picks, len(spellings.texts))), *headers]
+    cautions += mismatches(names, known, Actions(heard, known.exact))
     return Actions(sorted(names, key=natural_order), known.exact), cautions
+
+
+def mismatches(names: list[str], labels: Actions, advised: Actions) -> Iterator[str]:
+    """A typing slip in a label or in advice shows up as an action that only one side ever names."""
+    if strays := [name for name in names if name not in labels]:
+        yield f"No label is ever {list_names(strays, 'or')}, so that advice always counts as wrong."
+    if advised.names and (unheard := [name for name in names if name not in advised]):
+        yield f"No expert ever advises {list_names(unheard, 'or')}, so all are wrong where that is the label."
+
+
+def codes_in(picks: Codes, count: int) -> list[int]:
+    used = np.zeros(count + 1, np.bool_)  # the last is for EMPTY
+    for block in np.array_split(picks, 1 + picks.size // 2**20):
+        used[block] = True
+    return [int(code) for code in np.flatnonzero(used[:-1])]
 
 
 def told_apart(alike: list[int], labels: Codes, picks: Codes, by_name: Codes) -> bool:

@@ -60,6 +60,11 @@ def read_losses(chunks: Iterable[Chunk], columns: Sequence[str], scale: Scale) -
     return np.frombuffer(gathered).reshape(-1, len(columns))
 
 
+def is_gap(key: str) -> bool:
+    """A marker of a missing value, or a spreadsheet's error such as #DIV/0!."""
+    return key in MISSING or (key.startswith("#") and key.endswith(("!", "?")))
+
+
 def read_labels(chunks: Iterable[Chunk], column: str, spellings: Spellings, exact: bool) -> Codes:
     """The code of each row's label."""
     parts = []
@@ -67,7 +72,7 @@ def read_labels(chunks: Iterable[Chunk], column: str, spellings: Spellings, exac
         seen = len(spellings.texts)
         codes = spellings.encode(chunk, [column])[:, 0]
         keys = {code: action_key(text) for code, text in enumerate(spellings.texts[seen:], seen)}
-        missing = [code for code, key in keys.items() if not key or (key in MISSING and not exact)]
+        missing = [code for code, key in keys.items() if not key or (is_gap(key) and not exact)]
         if (faults := np.isin(codes, [EMPTY, *missing])).any():
             row = int(faults.argmax())
             cell = chunk.frame[column][row]
