@@ -65,7 +65,7 @@ class Audit:
             worst, (probability, line) = thin[0], self.rarest
             warning = (
                 f"Too little overlap for {list_names([policies[i] for i in thin])}: the "
-                f"{count(round(awake[worst]), 'row')} of {quote(policies[worst])} are worth "
+                f"{count(round(awake[worst]), 'row')} are worth{' as few as' * (len(thin) > 1)} "
                 f"{effective[worst]:.2f}, so trust the interval and not the estimates."
             )
             if probability * awake[worst] < 1 and effective[worst]:

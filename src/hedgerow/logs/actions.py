@@ -60,7 +60,7 @@ class Actions:
                 counts = np.bincount(numbers.astype(np.int64, copy=False))
                 table = np.zeros(len(counts), np.int32)
                 table[counts > 0] = [self.code(str(n), logged=logged) for n in np.flatnonzero(counts)]
-                return table[numbers]
+                return np.asarray(table[numbers])
         text = cells.cast(pl.String)
         spellings, table = self._spellings[logged]
         places = text.cast(spellings, strict=False)
@@ -71,7 +71,7 @@ class Actions:
             )
             spellings = pl.Enum(pl.concat([spellings.categories, new]))
             self._spellings[logged], places = (spellings, table), text.cast(spellings)
-        return np.append(table, np.int32(EMPTY))[places.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()]
+        return pl.Series(table).gather(places.to_physical()).fill_null(EMPTY).to_numpy()
 
     def code(self, spelling: str, *, logged: bool = False) -> int:
         name = spelling if spelling in self._by_name else self._name(spelling)

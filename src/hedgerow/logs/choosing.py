@@ -5,13 +5,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from hedgerow.errors import InputError
 from hedgerow.logs import columns as own
 from hedgerow.logs import policies
 from hedgerow.logs.batch import Batch
-from hedgerow.logs.layout import Layout, find_layout, names_actions
+from hedgerow.logs.layout import Layout, find_layout, holds_fractions, names_actions
 from hedgerow.logs.log import Log
 from hedgerow.logs.policies import Policy
 from hedgerow.tables.chunks import quote
@@ -25,7 +24,7 @@ class Chooser:
     """Looks at a log's first rows. `advisers` are the columns in which to look for policies unasked."""
 
     def __init__(self, log: Log, advisers: list[str] | None = None) -> None:
-        self.log, self.ignored = log, list[str]()
+        self.log, self.ignored, self.joined = log, list[str](), advisers is not None
         self.advisers = advisers or ([] if log.format in ("open-bandit", "obp") else log.columns)
         self.sample = first_batch(log)
 
@@ -89,6 +88,10 @@ class Chooser:
             else:
                 advises = name not in ("loss", "reward")
             (found if advises else self.ignored).append(name)
+        if self.joined and not found:
+            raise InputError(
+                f"The second table has no column of advice: {list_names(self.ignored)} name no action."
+            )
         return found
 
     def _each(self, name: str) -> list[str]:
@@ -126,8 +129,7 @@ class Chooser:
         if not isinstance(place, str):
             return policies.group(place, actions)
         cells = self.sample.cells[place]
-        numbers = cells.cast(pl.String).cast(pl.Float64, strict=False)
-        if ((numbers > 0) & (numbers < 1)).any() and not names_actions(cells, actions.played):
+        if holds_fractions(cells, actions.played):
             raise InputError(
                 f"Column {quote(place)} holds fractions, not actions; if they are a policy's chances of "
                 f"the action played, name it as {quote(PLAYED + place)}."

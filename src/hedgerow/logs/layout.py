@@ -48,6 +48,12 @@ def names_actions(cells: pl.Series, actions: list[str]) -> bool:
     return 2 * matches.sum() > len(given) and bool((matches | (numbers == numbers.round())).all())
 
 
+def holds_fractions(cells: pl.Series, actions: list[str]) -> bool:
+    """Whether what should name actions looks like probabilities instead."""
+    numbers = cells.head(SAMPLE_ROWS).cast(pl.String).cast(pl.Float64, strict=False)
+    return bool(((numbers > 0) & (numbers < 1)).any()) and not names_actions(cells, actions)
+
+
 def _cuts(label: str) -> list[tuple[str, str]]:
     """Each way to cut at a colon, since the names of policies and of actions may hold colons too."""
     return [(label[:at], label[at + 1 :].strip()) for at, letter in enumerate(label) if letter == ":"]

@@ -12,7 +12,8 @@ from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Picks
 from hedgerow.logs.actions import EMPTY, UNKNOWN, Actions
 from hedgerow.logs.batch import Batch
-from hedgerow.logs.cells import read_numbers
+from hedgerow.logs.cells import is_plain, read_numbers
+from hedgerow.logs.layout import holds_fractions
 from hedgerow.tables.chunks import quote
 
 
@@ -79,6 +80,10 @@ def array(name: str, given: NDArray[Any], actions: Actions) -> Policy:
     """[T] actions, [T, K] probabilities, or obp's [T, K, slots]."""
     if given.ndim == 1:
         cells = pl.Series(given.tolist() if given.dtype == object else given, strict=False, nan_to_null=True)
+        if not is_plain(cells) or holds_fractions(cells, actions.played):
+            raise InputError(
+                f"Policy {quote(name)} holds fractions or lists; give [T] actions or a [T, K] array."
+            )
         if cells.dtype.is_signed_integer() and "-1" not in actions.names:
             cells = cells.replace(-1, None)
         return Policy(lambda batch: actions.codes(cells.gather(batch.rows["index"])), length=len(given))
