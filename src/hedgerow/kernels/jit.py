@@ -16,13 +16,14 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import lower_builtin, overload
 
 from hedgerow.kernels.cache import Cache, is_ours
+from hedgerow.kernels.linking import LinkOnly
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 # Full fastmath would make NaN pass every check; these two flags are enough to vectorise sums.
 ARITHMETIC = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-INNER = {**ARITHMETIC, "no_cfunc_wrapper": True}
+INNER = {**ARITHMETIC, "no_cfunc_wrapper": True, "pipeline_class": LinkOnly}
 
 _methods: dict[tuple[type, str], Callable[..., Any]] = {}
 
