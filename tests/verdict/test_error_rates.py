@@ -1,0 +1,42 @@
+"""Seeded runs of a live bandit among equally good experts, and two sabotages that those runs must catch."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hedgerow.bandit import judge
+from hedgerow.kernels.boundary import margins
+from hedgerow.verdict import limits
+
+SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "verdict_errors.py"))
+
+
+def error_rates(world, runs):
+    """The shares of runs in which a value, a difference and the verdict were ever wrong."""
+    run = SIMULATION["run"]
+    return np.mean([run(world, seed, 600, 30, explore=seed % 2 / 2) for seed in range(runs)], axis=0)
+
+
+@pytest.mark.parametrize("world", SIMULATION["WORLDS"])
+def test_errors_are_within_the_risk(world):
+    assert error_rates(world, 40).max() <= 0.05
+
+
+def test_narrower_margins_are_caught(monkeypatch):
+    monkeypatch.setattr(limits, "margins", lambda *arguments: margins(*arguments) / 3)
+    assert error_rates("steady", 20).min() > 0.05
+
+
+def test_counting_only_the_rewards_that_have_come_is_caught(monkeypatch):
+    def look(self, ledger):
+        self.catch_up(ledger)
+        trial = self.evidence.copy()
+        for number in range(ledger.tally["head"][0], ledger.tally["decisions"][0]):
+            if ledger.rounds.entry(number)["state"] > judge.PRESUMED:
+                judge.count(trial, ledger.rounds, number, number + 1, True)
+        return trial
+
+    monkeypatch.setattr(judge.Judge, "look", look)
+    assert error_rates("successes sooner", 20)[0] > 0.05
