@@ -15,7 +15,7 @@ PAIRS = {
     "exp4-ix": lambda n, k: (hr.Exp4IX(), plain.Exp4IX(n, k)),
     "algorithm 1": lambda n, k: (hr.QFTRL(horizon=T), plain.Algorithm1(n, k, T)),
     "algorithm 1, q=0.1": lambda n, k: (hr.QFTRL(horizon=T, q=0.1), plain.Algorithm1(n, k, T, 0.1)),
-    "algorithm 1, q=0.99": lambda n, k: (hr.QFTRL(horizon=T, q=0.99), plain.Algorithm1(n, k, T, 0.99)),
+    "algorithm 1, q=0.9": lambda n, k: (hr.QFTRL(horizon=T, q=0.9), plain.Algorithm1(n, k, T, 0.9)),
     "algorithm 2": lambda n, k: (hr.DoublingQFTRL(horizon=T), plain.Algorithm2(n, T)),
     "algorithm 2, J=1": lambda n, k: (hr.DoublingQFTRL(horizon=T, guess=1), plain.Algorithm2(n, T, 1)),
     "algorithm 2, tiny J": lambda n, k: (

@@ -206,7 +206,8 @@ def test_threads_sending_every_reward_twice(tmp_path):
 
 def test_the_seed_alone_decides():
     def decisions(seed, hash_seed):
-        code = f"import hedgerow as hr; b = hr.Bandit(list('abc'), seed={seed}); print([b.choose(id=str(i)) for i in range(30)])"
+        code = f"import hedgerow as hr; b = hr.Bandit(list('abc'), seed={seed}); "
+        code += "print([b.choose(id=str(i)) for i in range(30)])"
         return subprocess.check_output(
             [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": hash_seed}
         )

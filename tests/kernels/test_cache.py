@@ -28,7 +28,11 @@ from hedgerow.kernels.jit import entry
 def ask(box):
     return box.answer()
 """
-ASK = "from hedgerow.kernels.caller import ask; from {} import Box; print(ask(Box({})), sum(ask.stats.cache_hits.values()))"
+ASK = """
+from hedgerow.kernels.caller import ask
+from {} import Box
+print(ask(Box({})), sum(ask.stats.cache_hits.values()))
+"""
 OURS = "hedgerow.kernels.callee"
 
 

@@ -1,7 +1,7 @@
 """A disk cache for compiled code that cannot serve stale or foreign code.
 
 Numba's own cache looks only at the file of the function called, and keeps all signatures in one index that
-concurrent processes overwrite. Here each (sources, signature, CPU) has files of its own.
+concurrent processes overwrite. Here each (sources, signature, CPU) has a file of its own.
 """
 
 import contextlib
@@ -9,14 +9,17 @@ import functools
 import hashlib
 import inspect
 import os
+import pickle
 import sys
+import uuid
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import compiler, types
-from numba.core.caching import IndexDataCacheFile, NullCache
+from numba.core import compiler, serialize, types
+from numba.core.caching import NullCache
 from numba.core.runtime import rtsys
 
 KERNELS = Path(__file__).parent
@@ -52,18 +55,22 @@ class Cache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)  # all that loading needs of `context.refresh()`, which imports a compiler
-        with contextlib.suppress(Exception):  # a damaged entry is only a miss
-            if (file := self._file(signature, context.codegen())) and (payload := file.load("code")):
-                return compiler.CompileResult._rebuild(context, *payload)
+        with contextlib.suppress(Exception):  # an absent or damaged file is only a miss
+            if file := self._file(signature, context.codegen()):
+                return compiler.CompileResult._rebuild(
+                    context, *pickle.loads(zlib.decompress(file.read_bytes()))
+                )
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if file := self._file(signature, result.codegen):
             with contextlib.suppress(OSError):  # with nowhere to write, each process compiles for itself
                 cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
-                file.save("code", result._reduce())
+                draft = file.with_suffix(f".{uuid.uuid4().hex}")
+                draft.write_bytes(zlib.compress(serialize.dumps(result._reduce()), 1))  # it has a checksum
+                draft.replace(file)
 
-    def _file(self, signature: Any, codegen: Any) -> Any:
+    def _file(self, signature: Any, codegen: Any) -> Path | None:
         owners: list[Any] = [self.function, *classes_in(signature)]
         if not all(map(is_ours, owners)):
             return None  # we cannot tell when a user's code, or what it calls, has changed
@@ -76,4 +83,4 @@ class Cache(NullCache):  # type: ignore[misc]
             (sys.version, numba.__version__, numba.config.BOUNDSCHECK),
         )
         name = f"{self.function.__name__}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:32]}"
-        return IndexDataCacheFile(str(cache_folder()), name, source_stamp=None)
+        return cache_folder() / f"{name}.nbz"
