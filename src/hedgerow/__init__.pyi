@@ -18,6 +18,7 @@ from .bandit import Decision as Decision
 from .bandit import Decisions as Decisions
 from .bandit import Receipt as Receipt
 from .bandit.restricted import RestrictedBandit as RestrictedBandit
+from .client import Client as Client
 from .errors import HedgerowError as HedgerowError
 from .evaluation.results import Evaluation as Evaluation
 from .evaluation.run import evaluate as evaluate

@@ -25,12 +25,23 @@ class UnknownDecisionError(InputError, LookupError):
     """No remembered decision has this id."""
 
 
+class UnknownBanditError(InputError, LookupError):
+    """The store has no bandit of this name."""
+
+
 class StorageError(HedgerowError):
     """Saved state is damaged, comes from a newer release, or cannot be reached."""
 
 
 class WorkerError(HedgerowError):
     """The workers that runs were sent to died, were lost, or have another release."""
+
+
+class ServiceError(HedgerowError):
+    """The service could not be reached, or would not serve the request.
+
+    Unlike other errors, this and a `StorageError` can follow a commit. A repeat with the same id is safe.
+    """
 
 
 class MissingExtraError(HedgerowError, ImportError):

@@ -1,6 +1,6 @@
 """The step API: names, pending decisions and validation around the compiled engine."""
 
-from hedgerow.bandit.bandit import Bandit
-from hedgerow.bandit.decision import Counts, Decision, Decisions, Receipt
+import lazy_loader
 
-__all__ = ["Bandit", "Counts", "Decision", "Decisions", "Receipt"]
+# Lazily, so that the HTTP client can use `decision` without loading Numba.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -36,6 +36,13 @@ if TYPE_CHECKING:
 RECEIPTS = tuple(Receipt)
 
 
+def durable() -> Any:
+    """The store is built on `Bandit` and needs an extra, so it is imported only when it is asked for."""
+    from hedgerow.store.durable import DurableBandit
+
+    return DurableBandit
+
+
 class Bandit:
     """A learner that picks among `actions`, with or without the advice of `experts`. Safe across threads.
 
@@ -48,6 +55,9 @@ class Bandit:
 
     The leaderboard shows differences from the `incumbent`. A verdict holds with `confidence`, and accepts an
     expert within `tolerance` of the best; `explore` is the share of the traffic spent on reaching it sooner.
+
+    With a `store` (a SQLite file or a PostgreSQL URL) and a `name`, every call is on disk before it returns,
+    and processes can share the bandit.
     """
 
     def __init__(
@@ -69,7 +79,11 @@ class Bandit:
         confidence: float = 0.95,
         explore: float = 0.0,
         clock: Callable[[], float] | None = None,
+        store: str | os.PathLike[str] | None = None,
+        name: str | None = None,
     ) -> None:
+        if store is not None or name is not None:
+            raise InputError("name= goes with store=, and a subclass of Bandit cannot be stored")
         self.algorithm = as_algorithm(algorithm)
         if self.algorithm.full_information:
             raise UnsupportedError(
@@ -93,6 +107,11 @@ class Bandit:
         )
         self._ids, self._lock = Ids(self.seed), threading.RLock()
         self._clock, self._epoch = (clock, 0.0) if clock else (time.monotonic, time.time() - time.monotonic())
+
+    def __new__(cls, *arguments: Any, store: Any = None, **keywords: Any) -> "Bandit":
+        return super().__new__(durable() if cls is Bandit and store is not None else cls)
+
+    vars(__new__)["__wrapped__"] = __init__  # so that help() and editors show the real arguments
 
     def choose(
         self,
@@ -287,6 +306,13 @@ class Bandit:
     def load(path: str | os.PathLike[str], *, clock: Callable[[], float] | None = None) -> "Bandit":
         """A bandit that goes on exactly as the saved one would have."""
         return saving.read(Bandit, path, clock)
+
+    @staticmethod
+    def open(
+        store: str | os.PathLike[str], name: str, *, clock: Callable[[], float] | None = None
+    ) -> "Bandit":
+        """The bandit of this name in a store, whatever its settings."""
+        return cast(Bandit, durable().existing(store, name, clock))
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self._lock:

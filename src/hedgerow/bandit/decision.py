@@ -6,9 +6,8 @@ from enum import StrEnum
 from typing import Any, TypedDict
 
 import msgspec
+import numpy as np
 from numpy.typing import NDArray
-
-from hedgerow.kernels.arrays import Floats
 
 Name = str | int | float
 DecisionId = str | int
@@ -26,7 +25,7 @@ class Decisions:
 
     ids: NDArray[Any]
     actions: NDArray[Any]
-    probabilities: Floats
+    probabilities: NDArray[np.float64]
 
     def __len__(self) -> int:
         return len(self.ids)

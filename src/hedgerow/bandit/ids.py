@@ -36,6 +36,8 @@ class Ids:
             raise InputError(f"an id must be a string or an integer, not {id!r:.80}")
         if not 0 < len(key := str(id)) <= LONGEST_ID:
             raise InputError(f"an id must have 1 to {LONGEST_ID} characters")
+        if not key.isascii() and key.encode(errors="replace").decode() != key:
+            raise InputError(f"an id must be valid Unicode, not {id!r:.80}")
         return key
 
     def own_number(self, key: str) -> int | None:
@@ -59,9 +61,10 @@ class Ids:
 
     def earlier(self, id: DecisionId, fingerprint: str) -> int | None:
         """The number of the decision that this request retries, if it is a retry."""
-        key = self.key(id)
-        claim = self.claims.get(key)
-        if claim is None and self.own_number(key) is not None:
+        return self.retried(id, self.claims.get(self.key(id)), fingerprint)
+
+    def retried(self, id: DecisionId, claim: Claim | None, fingerprint: str) -> int | None:
+        if claim is None and self.own_number(str(id)) is not None:
             raise ConflictError(f"the id {id!r} is one of those that the bandit gives out itself")
         if claim and claim.fingerprint != fingerprint:
             raise ConflictError(f"the id {id!r} was already used for a different request")

@@ -49,10 +49,19 @@ class Header(Version):
 
 
 def write(bandit: "Bandit", file: IO[bytes]) -> None:
-    machine, experts = bandit._machine, bandit._experts
+    machine = bandit._machine
     bandit._ids.forget_before(oldest_remembered(machine.engine.ledger))
     machine.judge.catch_up(machine.engine.ledger)
-    header = Header(
+    header = header_of(bandit, dict(bandit._ids.claims))
+    arrays: dict[str, Any] = dict(fixed_arrays(machine.engine))
+    arrays |= arrays_in("evidence", machine.judge.evidence)
+    arrays |= {name: ring[slots] for name, ring, slots in ring_slots(machine.engine)}
+    np.savez(file, allow_pickle=False, header=np.frombuffer(msgspec.json.encode(header), np.uint8), **arrays)
+
+
+def header_of(bandit: "Bandit", claims: dict[str, Claim]) -> Header:
+    machine, experts = bandit._machine, bandit._experts
+    return Header(
         format=FORMAT,
         algorithm=bandit.algorithm.name,
         algorithm_settings=bandit.algorithm.settings,
@@ -64,12 +73,8 @@ def write(bandit: "Bandit", file: IO[bytes]) -> None:
         retired_experts=np.flatnonzero(experts.retired).tolist() if experts else [],
         priors=None if machine.problem.priors is None else machine.problem.priors.tolist(),
         form=machine.form,
-        claims=dict(bandit._ids.claims),
+        claims=claims,
     )
-    arrays: dict[str, Any] = dict(fixed_arrays(machine.engine))
-    arrays |= arrays_in("evidence", machine.judge.evidence)
-    arrays |= {name: ring[slots] for name, ring, slots in ring_slots(machine.engine)}
-    np.savez(file, allow_pickle=False, header=np.frombuffer(msgspec.json.encode(header), np.uint8), **arrays)
 
 
 def read(

@@ -10,6 +10,8 @@ from hedgerow import __version__
 from hedgerow.cli.demo import demo
 from hedgerow.cli.evaluate import evaluate
 from hedgerow.cli.replay import replay
+from hedgerow.cli.serve import serve
+from hedgerow.cli.store import export, prune
 from hedgerow.errors import HedgerowError, InputError
 from hedgerow.report.blocks import printable
 
@@ -17,6 +19,9 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command()(demo)
 app.command()(replay)
 app.command()(evaluate)
+app.command()(serve)
+app.command()(export)
+app.command()(prune)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,0 +1,128 @@
+"""The ASGI application: admit a request, read it, hand it to its route, and answer."""
+
+import time
+from functools import cache
+from typing import Any
+from urllib.parse import parse_qsl
+
+import msgspec
+from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.routing import Route, Router
+from starlette.types import Receive, Scope, Send
+
+from hedgerow.bandit import Receipt
+from hedgerow.client.statuses import status_of
+from hedgerow.errors import HedgerowError, InputError, UnknownBanditError
+from hedgerow.service import limits
+from hedgerow.service.desk import log
+from hedgerow.service.guard import Guard, Headers, Refusal
+from hedgerow.service.messages import Acknowledgement, Problem
+from hedgerow.service.registry import Registry
+from hedgerow.service.routes import ROUTES
+from hedgerow.service.routing import Call, Operation, Page
+
+RECEIPT_STATUSES = {Receipt.CONFLICTING: 409, Receipt.LATE: 410}
+USUAL_HEADERS = {
+    b"content-type": b"application/json",
+    b"cache-control": b"no-store",
+    b"x-content-type-options": b"nosniff",
+}
+encode = msgspec.json.Encoder().encode
+
+
+class AnyText(PathConvertor):
+    regex = r"[\s\S]+"  # an id may hold slashes and line breaks
+
+
+register_url_convertor("text", AnyText())
+
+
+class Service:
+    def __init__(self, registry: Registry, token: str | None = None) -> None:
+        self.registry, self.guard, self.waiting_bytes = registry, Guard(token), 0
+        routes = [Route(path, Endpoint(self, path, operations)) for path, operations in ROUTES.items()]
+        self._router = Router(routes, redirect_slashes=False, default=Endpoint(self, "other", {}))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._router(scope, receive, send)
+
+
+class Endpoint:
+    """The operations of one path."""
+
+    def __init__(self, service: Service, path: str, operations: dict[str, Operation]) -> None:
+        self._service, self._operations = service, operations
+        seconds = service.registry.metrics.seconds
+        self._timer = cache(lambda method, status: seconds.labels(method, path, status).observe)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, method, headers = time.perf_counter(), scope["method"], USUAL_HEADERS.copy()
+        try:
+            answer = await self._answer(scope, receive)
+            status = RECEIPT_STATUSES.get(answer.status, 200) if type(answer) is Acknowledgement else 200
+        except Refusal as refusal:
+            status, answer = refusal.status, Problem(refusal.error, str(refusal))
+            headers |= refusal.headers
+        except HedgerowError as error:
+            status, kind = status_of(error)
+            answer = Problem(kind, str(error))
+        except Exception:
+            log.exception("a request failed")
+            status, answer = 500, Problem("internal", "the server failed; its log says why")
+        if type(answer) is Page:
+            content = answer.content
+            headers |= {b"content-type": answer.content_type.encode()} | (answer.headers or {})
+        else:
+            content = encode(answer)
+        headers[b"content-length"] = b"%d" % len(content)
+        await send({"type": "http.response.start", "status": status, "headers": list(headers.items())})
+        await send({"type": "http.response.body", "body": content})
+        self._timer(method if method in self._operations else "other", status)(time.perf_counter() - started)
+
+    async def _answer(self, scope: Scope, receive: Receive) -> Any:
+        service, headers = self._service, dict(scope["headers"])
+        operation = self._operations.get("GET" if scope["method"] == "HEAD" else scope["method"])
+        service.guard.admit(headers, public=operation is not None and operation.public)
+        if operation is None:
+            if not self._operations:
+                raise Refusal(404, "no-route", "there is no such route; /openapi.json lists them")
+            allowed = ", ".join(self._operations)
+            raise Refusal(405, "no-route", f"this route takes {allowed}", {b"allow": allowed.encode()})
+        body = await read_body(headers, receive) if operation.body else b""
+        if body and service.waiting_bytes + len(body) > limits.WAITING_BYTES:
+            raise Refusal(503, "busy", "too many requests are waiting", {b"retry-after": b"1"})
+        call = Call(service.registry, scope["path_params"])
+        service.waiting_bytes += len(body)
+        try:
+            return await operation.handler(call, *arguments(operation, body, scope["query_string"]))
+        except InputError as error:
+            if operation.on_refusal and not isinstance(error, UnknownBanditError):
+                await operation.on_refusal(call, error)
+            raise
+        finally:
+            service.waiting_bytes -= len(body)
+
+
+async def read_body(headers: Headers, receive: Receive) -> bytes:
+    """A browser sends JSON to another site only after asking, which is what the content type ensures."""
+    if headers.get(b"content-type", b"").partition(b";")[0].strip().lower() != b"application/json":
+        raise Refusal(415, "not-json", "send the header 'Content-Type: application/json'")
+    parts, size, promised = [], 0, int(headers.get(b"content-length", 0))
+    while max(size, promised) <= limits.BODY_BYTES:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise Refusal(400, "invalid", "the request was cut off")
+        parts.append(message.get("body", b""))
+        size += len(parts[-1])
+        if size <= limits.BODY_BYTES and not message.get("more_body"):
+            return b"".join(parts)
+    raise Refusal(413, "too-large", f"a request's body holds at most {limits.BODY_BYTES >> 20} MB")
+
+
+def arguments(operation: Operation, body: bytes, query: bytes) -> list[Any]:
+    try:
+        if operation.query:
+            return [msgspec.convert(dict(parse_qsl(query.decode())), operation.query, strict=False)]
+        return [operation.body.decode(body)] if operation.body else []
+    except (msgspec.DecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
+        raise InputError(str(error)[:500]) from None

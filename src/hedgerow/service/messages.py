@@ -1,0 +1,183 @@
+"""The bodies of requests and answers. They validate the JSON and describe it in the OpenAPI document."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from hedgerow.bandit import Decision, Receipt
+from hedgerow.service import limits
+from hedgerow.verdict.answer import Kind
+
+Name = Annotated[str, Meta(max_length=limits.NAME)] | int | float | bool
+Id = Annotated[str, Meta(min_length=1, max_length=256)] | int
+Members = (
+    Annotated[int, Meta(ge=1, le=limits.MEMBERS)]
+    | Annotated[list[Name], Meta(min_length=1, max_length=limits.MEMBERS)]
+)
+Opinion = str | int | float | bool | dict[str, float] | list[float] | None
+Count = Annotated[int, Meta(ge=1, le=limits.PENDING)]
+
+
+class Request(Struct, forbid_unknown_fields=True, gc=False):
+    pass
+
+
+class Definition(Request):
+    """The arguments of `Bandit`. A setting that is left out has its default."""
+
+    actions: Members
+    experts: Members | None = None
+    algorithm: str | None = None
+    algorithm_settings: dict[str, int | float | str | bool | None] = {}
+    seed: int | None = None
+    bounds: tuple[float, float] | UnsetType = UNSET
+    window: float | UnsetType = UNSET
+    missing: Literal["worst", "discard"] | float | UnsetType = UNSET
+    max_pending: Count | UnsetType = UNSET
+    remember: Count | UnsetType = UNSET
+    priors: dict[str, float] | None = None
+    floors: dict[str, float] | None = None
+    incumbent: Name | None = None
+    tolerance: float | UnsetType = UNSET
+    confidence: float | UnsetType = UNSET
+    explore: float | UnsetType = UNSET
+
+
+class Ask(Request):
+    """Advice by expert, or in the experts' order: an action, probabilities, or null to abstain."""
+
+    advice: dict[str, Opinion] | list[Opinion] | None = None
+    eligible: list[Name] | None = None
+    id: Id | None = None
+
+
+class Report(Request):
+    """A decision's reward, or its loss."""
+
+    id: Id
+    reward: float | None = None
+    loss: float | None = None
+
+
+class Asks(Request):
+    decisions: Annotated[list[Ask], Meta(max_length=limits.BATCH)]
+
+
+class Reports(Request):
+    rewards: Annotated[list[Report], Meta(max_length=limits.BATCH)]
+
+
+class Member(Request):
+    name: Name
+
+
+class NewExpert(Member):
+    prior: float | None = None
+    floor: float = 0.0
+
+
+class Floor(Member):
+    share: float
+
+
+class Judging(Request):
+    """Each is the bandit's own setting unless it is given."""
+
+    incumbent: str | UnsetType = UNSET
+    tolerance: float | UnsetType = UNSET
+    confidence: float | UnsetType = UNSET
+
+
+class Answers(Struct):
+    decisions: list[Decision]
+
+
+class Acknowledgement(Struct):
+    id: Id
+    status: Receipt
+
+
+class Acknowledgements(Struct):
+    statuses: list[Receipt]
+
+
+class Record(Struct):
+    """A decision and what became of it. `time` is in seconds since 1970."""
+
+    id: Id
+    action: Name
+    probability: float
+    time: float
+    status: Literal["pending", "rewarded", "defaulted", "discarded", "cancelled"]
+    reward: float | None
+
+
+class Description(Struct):
+    """`weights` is in the order of `experts`, or of `actions` when there are none."""
+
+    name: str
+    actions: list[Name]
+    experts: list[Name] | None
+    retired_actions: list[Name]
+    retired_experts: list[Name]
+    algorithm: str
+    settings: dict[str, Any]
+    weights: list[float]
+    counts: dict[str, int]
+
+
+class Verdict(Struct):
+    kind: Kind
+    expert: Name | None
+    contenders: list[Name]
+    shortfall: float | None
+    reason: str
+    confidence: float
+    rounds: int
+    pending: int
+    discarded: int
+
+
+class Leaderboard(Struct):
+    """The rows of `Bandit.leaderboard`, best first. With `in_losses`, values are losses: lower is better."""
+
+    rows: list[dict[str, Name | None]]
+    verdict: Verdict
+    in_losses: bool
+
+
+class Traffic(Struct):
+    name: Name
+    decisions: list[float]
+
+
+class History(Struct):
+    """Every list has an item for each bucket of `seconds`. An outcome counts in its decision's bucket."""
+
+    seconds: float
+    times: list[float]
+    decisions: list[int]
+    pending: list[int]
+    rewarded: list[int]
+    defaulted: list[int]
+    discarded: list[int]
+    mean_reward: list[float | None]
+    mean_reward_if_no_more: list[float | None]
+    actions: list[Traffic]
+    experts: list[Traffic]
+
+
+class Listing(Struct):
+    bandits: list[str]
+
+
+class Health(Struct):
+    """`failing` counts the bandits whose last use of the store went wrong."""
+
+    status: Literal["ok", "degraded"]
+    failing: int
+
+
+class Problem(Struct):
+    error: str
+    message: str

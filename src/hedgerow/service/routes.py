@@ -1,0 +1,148 @@
+"""Every route. A docstring is the route's summary in the OpenAPI document."""
+
+import asyncio
+import math
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from hedgerow.bandit import Decision
+from hedgerow.errors import StorageError, UnknownBanditError, UnknownDecisionError
+from hedgerow.service import messages as m
+from hedgerow.service import metrics, openapi, work
+from hedgerow.service.routing import ROUTES, Call, Page, route
+from hedgerow.store.events import Counted
+from hedgerow.store.transaction import one_row
+
+BANDIT = "/bandits/{name}"
+
+
+@route("GET", "/health", public=True)
+async def health(call: Call) -> m.Health:
+    """Whether the server is up. It does not touch the store."""
+    failing = sum(desk.failure is not None for desk in call.registry.desks.values())
+    return m.Health("degraded" if failing else "ok", failing)
+
+
+@route("POST", f"{BANDIT}/decisions")
+async def choose(call: Call, body: m.Ask) -> Decision:
+    """Make a decision. The same id with the same request gives the same answer."""
+    with one_row():
+        decision: Decision = (await (await call.desk()).submit(work.decide, [body]))[0]
+    return decision
+
+
+async def count_refusal(call: Call, error: Exception) -> None:
+    kind = "unknown" if isinstance(error, UnknownDecisionError) else "invalid"
+    with suppress(UnknownBanditError):
+        await (await call.desk()).call(lambda transaction: transaction.record(Counted({kind: 1})))
+
+
+@route("POST", f"{BANDIT}/rewards", on_refusal=count_refusal)
+async def update(call: Call, body: m.Report) -> m.Acknowledgement:
+    """Report a reward. Only the first counts: 200 is accepted or duplicate, 409 conflicting and 410 late."""
+    with one_row():
+        return m.Acknowledgement(body.id, (await (await call.desk()).submit(work.settle, [body]))[0])
+
+
+@route("POST", f"{BANDIT}/batch/decisions")
+async def choose_many(call: Call, body: m.Asks) -> m.Answers:
+    """Make several decisions: all of them, or none."""
+    return m.Answers(await (await call.desk()).submit(work.decide, body.decisions))
+
+
+@route("POST", f"{BANDIT}/batch/rewards", on_refusal=count_refusal)
+async def update_many(call: Call, body: m.Reports) -> m.Acknowledgements:
+    """Report several rewards. An unknown id or an invalid reward refuses them all."""
+    return m.Acknowledgements(await (await call.desk()).submit(work.settle, body.rewards))
+
+
+@route("GET", f"{BANDIT}/decisions/{{id:text}}")
+async def fetch(call: Call) -> m.Record:
+    """A decision, and what became of it."""
+    return await (await call.desk()).call(partial(work.fetch, id=call.path["id"]))
+
+
+@route("DELETE", f"{BANDIT}/decisions/{{id:text}}")
+async def cancel(call: Call) -> m.Acknowledgement:
+    """Withdraw a decision that was never shown. It is answered as a reward is."""
+    id = call.path["id"]
+    return m.Acknowledgement(id, await (await call.desk()).call(lambda t: t.settle_one(id, math.nan)))
+
+
+@route("PUT", BANDIT)
+async def create(call: Call, body: m.Definition) -> m.Description:
+    """Create a bandit, unless it exists. Other settings than it has are a conflict."""
+    await call.registry.create(call.path["name"], body)
+    return await describe(call)
+
+
+@route("GET", BANDIT)
+async def describe(call: Call) -> m.Description:
+    """A bandit's settings, weights and counts."""
+    return await (await call.desk()).call(work.describe)
+
+
+@route("DELETE", BANDIT)
+async def delete(call: Call) -> m.Listing:
+    """Delete a bandit and all its history."""
+    await call.registry.delete(call.path["name"])
+    return await listing(call)
+
+
+@route("GET", f"{BANDIT}/leaderboard")
+async def leaderboard(call: Call, query: m.Judging) -> m.Leaderboard:
+    """Each expert's value with its interval, and the verdict. Look as often as you like."""
+    return await (await call.desk()).call(partial(work.judge, query=query))
+
+
+@route("GET", f"{BANDIT}/history")
+async def history(call: Call) -> m.History:
+    """Traffic by expert and by action, and the mean reward, over time."""
+    return msgspec.convert(await (await call.desk()).call(work.history), m.History)
+
+
+def changes(path: str, method: str, message: Any, summary: str) -> None:
+    """A route that calls a method of `Bandit` with the fields of its body."""
+
+    async def change(call: Call, body: message) -> m.Description:
+        return await (await call.desk()).call(partial(work.change, method=method, body=body))
+
+    change.__name__, change.__doc__ = method, summary
+    route("POST", f"{BANDIT}/{path}")(change)
+
+
+changes("experts", "add_expert", m.NewExpert, "Add an expert, or bring a retired one back.")
+changes("experts/retire", "retire_expert", m.Member, "Ignore an expert's advice from now on.")
+changes("actions", "add_action", m.Member, "Add an action, or bring a retired one back.")
+changes("actions/retire", "retire_action", m.Member, "Never play an action again.")
+changes("floors", "set_floor", m.Floor, "Reserve a share of the traffic for an expert.")
+
+
+@route("GET", "/bandits")
+async def listing(call: Call) -> m.Listing:
+    """The names of the bandits."""
+    return m.Listing(await call.registry.names())
+
+
+@route("GET", "/metrics")
+async def scrape(call: Call) -> Page:
+    """Counters and timings for Prometheus."""
+    with suppress(StorageError):
+        await call.registry.names()
+    desks = dict(call.registry.desks)
+    found = await asyncio.gather(
+        *(desk.call(work.describe) for desk in desks.values()), return_exceptions=True
+    )
+    bandits = {
+        name: it if isinstance(it, m.Description) else None for name, it in zip(desks, found, strict=True)
+    }
+    return Page(call.registry.metrics.exposition(bandits), metrics.CONTENT_TYPE)
+
+
+@route("GET", "/openapi.json")
+async def document(call: Call) -> dict[str, Any]:
+    """This document."""
+    return openapi.document(ROUTES)

@@ -1,0 +1,55 @@
+"""A route is a function whose annotations name its body, its query and its answer."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar, get_type_hints
+
+import msgspec
+
+from hedgerow.service.desk import Desk
+from hedgerow.service.guard import Headers
+from hedgerow.service.registry import Registry
+
+Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
+
+
+class Call(NamedTuple):
+    registry: Registry
+    path: dict[str, str]  # the parameters in it
+
+    async def desk(self) -> Desk:
+        return await self.registry.desk(self.path["name"])
+
+
+class Page(NamedTuple):
+    """An answer that is not JSON. Its headers replace the usual ones of the same name."""
+
+    content: bytes
+    content_type: str
+    headers: Headers | None = None
+
+
+@dataclass(frozen=True)
+class Operation:
+    handler: Callable[..., Awaitable[Any]]
+    body: msgspec.json.Decoder[Any] | None
+    query: Any
+    answer: Any
+    public: bool  # it needs no token
+    on_refusal: Callable[[Call, Exception], Awaitable[None]] | None
+
+
+ROUTES: dict[str, dict[str, Operation]] = {}  # by path and method, in the order in which paths are tried
+
+
+def route(
+    method: str, path: str, *, public: bool = False, on_refusal: Any = None
+) -> Callable[[Handler], Handler]:
+    def enrol(handler: Handler) -> Handler:
+        hints = get_type_hints(handler)
+        body = msgspec.json.Decoder(hints["body"]) if "body" in hints else None
+        operation = Operation(handler, body, hints.get("query"), hints["return"], public, on_refusal)
+        ROUTES.setdefault(path, {})[method] = operation
+        return handler
+
+    return enrol

@@ -1,0 +1,178 @@
+"""Connections and transactions: all that differs between SQLite and PostgreSQL."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from hedgerow.errors import InputError, MissingExtraError, StorageError
+from hedgerow.store import schema
+
+PATIENCE = 60  # seconds to wait for another writer
+CONNECTIONS = 16
+SQLITE_SETUP = (
+    "PRAGMA journal_mode = WAL",
+    "PRAGMA synchronous = FULL",
+    "PRAGMA fullfsync = ON",
+    "PRAGMA journal_size_limit = 67108864",
+)
+POSTGRESQL_SETUP = (
+    f"SET lock_timeout = '{PATIENCE}s'",
+    f"SET idle_in_transaction_session_timeout = '{PATIENCE}s'",  # a frozen host must not keep a bandit locked
+    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
+)
+POSTGRESQL_LIMITS = {"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepalives_idle": 10}
+SCHEMA_LOCK = int.from_bytes(b"hedgerow")
+
+Location = str | os.PathLike[str]
+
+
+class Database:
+    """A store, by its URL or the path of its SQLite file. Every failure is a `StorageError`."""
+
+    def __init__(self, location: Location, *, create: bool = True) -> None:
+        self.url = parse_url(location)
+        self.embedded = self.url.drivername == "sqlite"
+        self.label = str(self.url.database if self.embedded else self.url.set(query={}))  # has no password
+        if self.embedded and not create and not Path(self.label).is_file():
+            raise InputError(f"there is no store at {self.label}")
+        self._engine, self._process = new_engine(self.url), os.getpid()
+        self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.embedded else nullcontext()
+        with self.writing() as connection:
+            self._check_schema(connection, create)
+            self._epoch = self._time(connection) - time.monotonic()
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """A transaction that is on disk once the block has ended."""
+        with self._connected() as connection, self._one_writer:
+            if self.embedded:
+                patiently(connection.connection.driver_connection, "BEGIN IMMEDIATE")
+            connection.begin()
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """A view of one moment, which keeps no writer waiting."""
+        with self._connected() as connection:
+            if self.embedded:
+                patiently(connection.connection.driver_connection, "BEGIN", "PRAGMA schema_version")
+            else:
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            self.allow_idling(connection)
+            yield connection
+
+    def allow_idling(self, connection: sa.Connection) -> None:
+        """Let this transaction stay open through long work."""
+        if not self.embedded:
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+    def now(self) -> float:
+        """The time, which ignores jumps of the system's clock."""
+        return time.monotonic() + self._epoch
+
+    def names(self) -> list[str]:
+        with self.reading() as connection:
+            return sorted(connection.scalars(sa.select(schema.bandits.c.name)))
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _connected(self) -> Iterator[sa.Connection]:
+        if self._process != os.getpid():  # a forked child must not use its parent's connections
+            self._engine.dispose(close=self.embedded)
+            self._process = os.getpid()
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (sa.exc.SQLAlchemyError, sqlite3.Error) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise StorageError(f"the store {self.label} failed: {cause}") from None
+
+    def _check_schema(self, connection: sa.Connection, create: bool) -> None:
+        if not self.embedded:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(SCHEMA_LOCK)))
+        found = set(sa.inspect(connection).get_table_names()) & set(schema.TABLES.tables)
+        if not found:
+            if not create:
+                raise InputError(f"{self.label} is not a hedgerow store")
+            schema.TABLES.create_all(connection)
+            connection.execute(schema.version.insert().values(version=schema.VERSION))
+            return
+        version = connection.scalar(schema.version.select()) if schema.version.name in found else None
+        if isinstance(version, int) and version > schema.VERSION:
+            raise StorageError(f"the store {self.label} has version {version}, which needs a newer hedgerow")
+        if version != schema.VERSION or len(found) < len(schema.TABLES.tables):
+            raise StorageError(f"the store {self.label} is damaged: its version or a table is missing")
+
+    def _time(self, connection: sa.Connection) -> float:
+        """Hosts that share a database go by its clock, not by their own."""
+        if self.embedded:
+            return time.time()
+        return float(connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one().timestamp())
+
+
+def parse_url(location: Location) -> sa.URL:
+    """No message repeats the text, which may hold a password."""
+    wrong = InputError("a store is a file's path, sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE")
+    text = os.fspath(location) if isinstance(location, str | os.PathLike) else ""
+    try:
+        url = sa.make_url(text) if ":/" in text[2:] else sa.URL.create("sqlite", database=text)
+    except (sa.exc.ArgumentError, ValueError):
+        raise wrong from None
+    if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        if "@" in f"{url.host}{url.database}" or text.count("@") > 1:
+            raise InputError("write an @ in the store's user name or password as %40")
+        return url.set(drivername="postgresql+psycopg")
+    if (
+        url.drivername != "sqlite"
+        or url.host
+        or url.database in (None, "", ":memory:")
+        or "password=" in text
+    ):
+        raise wrong
+    return sa.URL.create("sqlite", database=str(Path(str(url.database)).expanduser().resolve()))
+
+
+def new_engine(url: sa.URL) -> sa.Engine:
+    embedded = url.drivername == "sqlite"
+    limits = {name: limit for name, limit in POSTGRESQL_LIMITS.items() if name not in url.query}
+    try:
+        engine = sa.create_engine(
+            url,
+            connect_args={"timeout": 0.01, "isolation_level": None} if embedded else limits,
+            pool_size=CONNECTIONS,
+            pool_use_lifo=True,
+            pool_pre_ping=not embedded,
+            hide_parameters=True,
+        )
+    except ImportError:
+        raise MissingExtraError("A PostgreSQL store", "postgres") from None
+
+    @sa.event.listens_for(engine, "connect")
+    def set_up(connection: Any, record: Any) -> None:
+        patiently(connection, *(SQLITE_SETUP if embedded else POSTGRESQL_SETUP))
+        connection.commit()
+
+    return engine
+
+
+def patiently(connection: Any, *statements: str) -> None:
+    """SQLite's own waiting backs off so far that a busy writer starves the others, so ask again often."""
+    deadline = time.monotonic() + PATIENCE
+    for statement in statements:
+        while True:
+            try:
+                connection.execute(statement).close()
+                break
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise

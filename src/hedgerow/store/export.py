@@ -1,0 +1,150 @@
+"""The journal as a decision log, in Parquet or CSV, which `evaluate` reads as it is."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from hedgerow.bandit import Bandit, saving
+from hedgerow.errors import InputError, StorageError
+from hedgerow.kernels.advice import ASLEEP, SOFT
+from hedgerow.kernels.arrays import Flags, Records
+from hedgerow.logs import columns
+from hedgerow.store.archive import STATUSES, Archive, rewards_of
+from hedgerow.store.database import Database
+from hedgerow.store.definition import checked_name
+from hedgerow.store.events import Commit, DamageError, Decided, decode
+from hedgerow.store.journal import Journal
+
+CELLS = 2**21  # of advice, in memory at once
+
+
+def export(
+    database: Database, name: str, path: str | os.PathLike[str], progress: Callable[[int], Any] = int
+) -> int:
+    """Write the decisions that have not been pruned, as of one moment, and return how many."""
+    if (suffix := Path(path).suffix.lower()) not in (".parquet", ".csv"):
+        raise InputError(f"name a .parquet or a .csv file to export to, not {Path(path).name}")
+    rows = 0
+    with tempfile.TemporaryDirectory(prefix=".hedgerow-", dir=Path(path).parent) as folder:
+        parts: list[Path] = []
+        try:
+            for frame in frames(database, name):
+                parts.append(Path(folder, f"{len(parts)}.parquet"))
+                frame.write_parquet(parts[-1], compression="lz4")
+                progress(rows := rows + len(frame))
+        except DamageError as error:
+            raise StorageError(f"the bandit {name!r} is damaged: {error}") from None
+        if not rows:
+            raise InputError(f"the bandit {name!r} has no decisions to export")
+        log = pl.scan_parquet(parts, glob=False, hive_partitioning=False)
+
+        def write(file: IO[bytes]) -> None:
+            if suffix == ".parquet":
+                log.sink_parquet(file)
+            else:
+                text = pl.col(pl.String).str.replace(f"^({columns.FORMULA_START})", "'$1")
+                log.with_columns(text).sink_csv(file)
+
+        saving.replace_file(path, write)
+    return rows
+
+
+def frames(database: Database, name: str) -> Iterator[pl.DataFrame]:
+    with database.reading() as connection:
+        journal = Journal(checked_name(name))
+        replica = journal.follow(connection)
+        replica.advance(max(database.now(), replica.now))
+        archive, bandit = Archive(connection, journal.id, replica), replica.bandit
+        experts = len(bandit._experts or ())
+        width = 16 + experts * (len(bandit._actions) if bandit._machine.form == SOFT else 1)
+        decided = (
+            event
+            for row in journal.checked_rows(connection)
+            for event in decode(row.body, Commit).events
+            if isinstance(event, Decided)
+        )
+        for events in in_groups(decided, CELLS // width):
+            numbers = np.concatenate([event.first + np.arange(len(event.advice)) for event in events])
+            chosen = [claim and claim[0] for e in events for claim in e.claims or [None] * len(e.advice)]
+            ids = pl.Series(chosen, dtype=pl.String).fill_null(
+                pl.Series(numbers + bandit._ids.first).cast(str)
+            )
+            yield pl.DataFrame(
+                {columns.ID: ids, **outcomes(bandit, archive.outcomes(numbers)), **advice(bandit, events)}
+            )
+
+
+def in_groups(events: Iterator[Decided], rows: int) -> Iterator[list[Decided]]:
+    group, count = [], 0
+    for event in events:
+        group.append(event)
+        if (count := count + len(event.advice)) >= min(rows, 50_000):
+            yield group
+            group, count = [], 0
+    if group:
+        yield group
+
+
+def outcomes(bandit: Bandit, entries: Records) -> dict[str, Any]:
+    low, high = bandit.settings.low, bandit.settings.high
+    return {
+        columns.TIME: pl.Series((entries["time"] * 1e6).astype(np.int64), dtype=pl.Datetime("us", "UTC")),
+        columns.ACTION: action_names(bandit, entries["action"]),
+        columns.PROBABILITY: entries["probability"],
+        columns.REWARD: pl.Series(rewards_of(entries, bandit.settings), nan_to_null=True),
+        columns.STATUS: pl.Series(entries["state"]).replace_strict(STATUSES),
+        columns.WORST_REWARD: np.full(len(entries), low),
+        columns.BEST_REWARD: np.full(len(entries), high),
+    }
+
+
+def advice(bandit: Bandit, events: list[Decided]) -> dict[str, Any]:
+    """Advice as the learner took it: without forbidden actions, and empty from an expert that slept."""
+    if bandit.experts is None:
+        return {}
+    experts, actions = list(map(str, bandit.experts)), list(map(str, bandit.actions))
+    if len(set(experts)) < len(experts) or len(set(actions)) < len(actions):
+        raise InputError("a number and a string have the same spelling, which a log cannot tell apart")
+    if bandit._machine.form != SOFT:
+        picks = np.concatenate([heeded_picks(event, len(experts)) for event in events])
+        return {
+            columns.advice_column(name): action_names(bandit, picks[:, i]) for i, name in enumerate(experts)
+        }
+    shares = np.concatenate([heeded_shares(event, len(experts), len(actions)) for event in events])
+    return {
+        columns.advice_column(expert, action): pl.Series(shares[:, i, j], nan_to_null=True)
+        for i, expert in enumerate(experts)
+        for j, action in enumerate(actions)
+    }
+
+
+def heeded_picks(event: Decided, experts: int) -> Any:
+    given, picks = event.advice, np.full((len(event.advice), experts), ASLEEP, np.int32)
+    allowed = np.take_along_axis(event.eligible, given.clip(0), axis=1) if event.eligible.size else True
+    picks[:, : given.shape[1]] = np.where(allowed & active(event), given, ASLEEP)
+    return picks
+
+
+def heeded_shares(event: Decided, experts: int, actions: int) -> Any:
+    given, shares = event.advice, np.zeros((len(event.advice), experts, actions))
+    if given.ndim == 2:
+        shares[:] = heeded_picks(event, experts)[..., None] == np.arange(actions)
+    else:
+        allowed = event.eligible[:, None] if event.eligible.size else True
+        shares[:, : given.shape[1], : given.shape[2]] = given * allowed * active(event)[:, None]
+    sums = shares.sum(axis=2, keepdims=True)
+    return shares / np.where(sums > 0, sums, np.nan)
+
+
+def active(event: Decided) -> Flags:
+    return ~np.asarray(event.retired) if len(event.retired) else np.ones(event.advice.shape[1], np.bool_)
+
+
+def action_names(bandit: Bandit, positions: Any) -> pl.Series:
+    """Position -1 is empty."""
+    return pl.Series([None, *map(str, bandit.actions)], dtype=pl.String).gather(positions + 1)

@@ -1,0 +1,107 @@
+"""The lock, the clock and the replica of one stored bandit."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import msgspec
+import sqlalchemy as sa
+
+from hedgerow.bandit import Bandit
+from hedgerow.errors import InputError, StorageError, UnknownBanditError
+from hedgerow.store.database import SCHEMA_LOCK, Database
+from hedgerow.store.definition import checked_name, definition, require_match
+from hedgerow.store.events import DamageError
+from hedgerow.store.journal import HEAD, LOCKED_HEAD, Journal
+from hedgerow.store.replica import Replica, saved_form
+from hedgerow.store.schema import OF_A_BANDIT, bandits
+from hedgerow.store.transaction import Transaction
+
+
+class Keeper:
+    """Any number of keepers, in any processes, can serve one bandit: each catches up under the store's lock."""
+
+    def __init__(self, database: Database, name: str, clock: Callable[[], float] | None = None) -> None:
+        self.database, self.name, self.clock = database, checked_name(name), clock
+        self._journal, self._lock, self._lag = Journal(self.name), threading.RLock(), 0.0
+
+    def establish(self, fresh: Bandit, *, any_seed: bool, most: int | None = None) -> bool:
+        """Store `fresh` unless the name is taken, and say whether it was new. The store holds `most` bandits."""
+        try:
+            asked, saved = definition(fresh), saved_form(fresh)
+        except UnicodeEncodeError as error:
+            raise InputError(f"a name is not valid Unicode: {error}") from None
+        with self._lock, self.database.writing() as connection:
+            if not self.database.embedded:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(SCHEMA_LOCK)))
+            first = connection.scalar(sa.select(bandits.c.definition).where(bandits.c.name == self.name))
+            if first is None:
+                if most and connection.execute(sa.select(sa.func.count(bandits.c.id))).scalar_one() >= most:
+                    raise InputError(f"the store already holds {most:,} bandits, which is the limit")
+                self._journal.replica = None
+                self._journal.create(connection, msgspec.json.encode(asked).decode(), saved, self._now(0.0))
+                return True
+        if any_seed:
+            del asked["seed"]
+        with self.transaction() as transaction:
+            require_match(
+                self.name, asked, msgspec.json.decode(first), definition(transaction.replica.bandit)
+            )
+        return False
+
+    def exists(self) -> bool:
+        with self.database.reading() as connection:
+            return connection.execute(HEAD, {"name": self.name}).first() is not None
+
+    def load(self) -> Replica:
+        """The replica as last seen. The first time it is read from the store, keeping no writer waiting."""
+        with self._lock:
+            if self._journal.replica is not None:
+                return self._journal.replica
+            with self.database.reading() as connection:
+                return self._journal.follow(connection)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        """All that the block does shares one commit, and is durable when it ends.
+
+        An `InputError` changed nothing, so what came before it is committed. After any other error the
+        replica is dropped, and read again from the store, which alone knows whether the commit happened.
+        """
+        with self._lock:
+            self.load()
+            journal, transaction, refusal = self._journal, None, None
+            try:
+                with self.database.writing() as connection:
+                    replica = journal.follow(connection, lock=True)
+                    transaction = Transaction(connection, journal, replica, self._now(replica.now))
+                    try:
+                        yield transaction
+                    except InputError as error:
+                        refusal = error
+                    transaction.finish()
+            except BaseException as error:
+                if not isinstance(error, StorageError) or (transaction and transaction.begun):
+                    journal.replica = None
+                if isinstance(error, DamageError):
+                    raise StorageError(f"the bandit {self.name!r} is damaged: {error}") from None
+                raise
+            if refusal:
+                raise refusal
+
+    def delete(self) -> None:
+        """Remove the bandit and all its history, even if it is damaged."""
+        with self._lock, self.database.writing() as connection:
+            self._journal.replica = None
+            if (head := connection.execute(LOCKED_HEAD, {"name": self.name}).first()) is None:
+                raise UnknownBanditError(f"there is no bandit named {self.name!r}")
+            for table in OF_A_BANDIT:
+                connection.execute(table.delete().where(table.c.bandit == head.id))
+            connection.execute(bandits.delete().where(bandits.c.id == head.id))
+
+    def _now(self, last: float) -> float:
+        """Never before the last commit. A clock that is behind it is moved up, so windows keep running."""
+        if self.clock:
+            return max(float(self.clock()), last)
+        self._lag = max(self._lag, last - (now := self.database.now()))
+        return max(now + self._lag, last)
