@@ -104,7 +104,9 @@ class Client:
     def set_floor(self, name: Name, share: float) -> None:
         self._send("POST", "/floors", {"name": name, "share": share})
 
-    def leaderboard(self, *, incumbent: Name | None = None, confidence: float | None = None) -> "pl.DataFrame":
+    def leaderboard(
+        self, *, incumbent: Name | None = None, confidence: float | None = None
+    ) -> "pl.DataFrame":
         import polars as pl
 
         rows = self._judged(incumbent=incumbent, confidence=confidence)["rows"]

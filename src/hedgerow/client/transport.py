@@ -110,7 +110,7 @@ class Transport:
 
 def encode(body: Any) -> bytes:
     try:
-        content = msgspec.json.encode(body, enc_hook=plain, decimal_format="number")
+        content = msgspec.json.Encoder(enc_hook=plain, decimal_format="number").encode(body)
     except (TypeError, UnicodeEncodeError, RecursionError) as error:
         raise InputError(f"the request cannot be sent as JSON: {error}") from None
     if b"null" in content:

@@ -13,13 +13,12 @@ from starlette.types import Receive, Scope, Send
 from hedgerow.bandit import Receipt
 from hedgerow.client.statuses import status_of
 from hedgerow.errors import HedgerowError, InputError, UnknownBanditError
-from hedgerow.service import limits
+from hedgerow.service import limits, routes  # noqa: F401 - importing the routes enrols them
 from hedgerow.service.desk import log
 from hedgerow.service.guard import Guard, Headers, Refusal
 from hedgerow.service.messages import Acknowledgement, Problem
 from hedgerow.service.registry import Registry
-from hedgerow.service.routes import ROUTES
-from hedgerow.service.routing import Call, Operation, Page
+from hedgerow.service.routing import ROUTES, Call, Operation, Page
 
 RECEIPT_STATUSES = {Receipt.CONFLICTING: 409, Receipt.LATE: 410}
 USUAL_HEADERS = {
@@ -40,8 +39,8 @@ register_url_convertor("text", AnyText())
 class Service:
     def __init__(self, registry: Registry, token: str | None = None) -> None:
         self.registry, self.guard, self.waiting_bytes = registry, Guard(token), 0
-        routes = [Route(path, Endpoint(self, path, operations)) for path, operations in ROUTES.items()]
-        self._router = Router(routes, redirect_slashes=False, default=Endpoint(self, "other", {}))
+        paths = [Route(path, Endpoint(self, path, operations)) for path, operations in ROUTES.items()]
+        self._router = Router(paths, redirect_slashes=False, default=Endpoint(self, "other", {}))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self._router(scope, receive, send)

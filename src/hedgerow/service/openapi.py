@@ -34,7 +34,7 @@ def document(routes: dict[str, dict[str, Operation]]) -> dict[str, Any]:
             parameters.append({"name": field.name, "in": "query", "schema": schema(field.type)})
         answer = {"content": {"text/*": {}}} if operation.answer is Page else json_of(operation.answer)
         refusals = (Problem, Acknowledgement) if operation.answer is Acknowledgement else (Problem,)
-        described = {
+        described: dict[str, Any] = {
             "operationId": operation.handler.__name__,
             "summary": operation.handler.__doc__,
             "parameters": parameters,

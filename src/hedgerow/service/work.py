@@ -13,7 +13,17 @@ from hedgerow.bandit.requests import by_row
 from hedgerow.bandit.roster import Roster
 from hedgerow.errors import InputError, UnknownDecisionError
 from hedgerow.service import limits
-from hedgerow.service.messages import Ask, Definition, Description, Judging, Leaderboard, Member, Record, Report, Verdict
+from hedgerow.service.messages import (
+    Ask,
+    Definition,
+    Description,
+    Judging,
+    Leaderboard,
+    Member,
+    Record,
+    Report,
+    Verdict,
+)
 from hedgerow.store.archive import STATUSES, rewards_of
 from hedgerow.store.definition import definition
 from hedgerow.store.events import Called
@@ -102,7 +112,10 @@ def judge(transaction: Transaction, query: Judging) -> Leaderboard:
         incumbent = weighed.position(spellings(weighed).get(name, name))
     standings = bandit._standings(asked.get("confidence"))
     verdict = standings.verdict(asked.get("tolerance", bandit.settings.tolerance))
-    rows, in_losses = standings.leaderboard(incumbent).to_dicts(), bool(transaction.replica.tally["in_losses"])
+    rows, in_losses = (
+        standings.leaderboard(incumbent).to_dicts(),
+        bool(transaction.replica.tally["in_losses"]),
+    )
     return Leaderboard(rows, Verdict(**vars(verdict)), in_losses)
 
 
@@ -112,7 +125,9 @@ def history(transaction: Transaction) -> dict[str, Any]:
 
 
 def stated(message: msgspec.Struct) -> dict[str, Any]:
-    return {name: value for name, value in msgspec.structs.asdict(message).items() if value is not msgspec.UNSET}
+    return {
+        name: value for name, value in msgspec.structs.asdict(message).items() if value is not msgspec.UNSET
+    }
 
 
 def cells(bandit: Bandit, advice: list[Any]) -> int:

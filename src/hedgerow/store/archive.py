@@ -97,5 +97,5 @@ def rewards_of(outcomes: Records, settings: Settings) -> Floats:
     """In the user's units, or NaN. Rounding undoes the error of the trip to a loss and back."""
     low, high = settings.low, settings.high
     digits = 14 - math.ceil(math.log10(max(abs(low), abs(high), 1e-200)))
-    rewards: Floats = high - outcomes["loss"] * (high - low)
-    return rewards.round(digits).clip(low, high) + 0.0
+    rewards: Floats = (high - outcomes["loss"] * (high - low)).round(digits).clip(low, high) + 0.0
+    return rewards

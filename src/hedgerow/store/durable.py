@@ -13,8 +13,8 @@ from hedgerow.bandit.decision import DecisionId
 from hedgerow.errors import InputError
 from hedgerow.store.database import Database, Location
 from hedgerow.store.events import Called, Restored, decode, encode
-from hedgerow.store.replica import saved_form
 from hedgerow.store.keeper import Keeper
+from hedgerow.store.replica import saved_form
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 

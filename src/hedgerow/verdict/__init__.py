@@ -1,7 +1,6 @@
 """Which expert is best, and how sure that is: `start` the evidence, `feed` it, and read its `Standings`."""
 
-from hedgerow.verdict.gathering import feed, resize, start
-from hedgerow.verdict.ruling import Verdict
-from hedgerow.verdict.standings import Standings
+import lazy_loader
 
-__all__ = ["Standings", "Verdict", "feed", "resize", "start"]
+# Lazily, so that the HTTP client can use `answer` without loading Numba.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,34 +2,15 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from hedgerow.kernels.arrays import Flags
+from hedgerow.verdict.answer import Kind
 from hedgerow.verdict.limits import Limits
 
-Kind = Literal["winner", "good enough", "race", "cannot tell"]
 FEW_EFFECTIVE = 30  # with fewer effective rounds than this, an interval says next to nothing
 NAMED = 5  # a reason lists at most this many experts
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """The answer so far. The chance that any answer, at any time, is wrong is at most 1 - `confidence`."""
-
-    kind: Kind
-    expert: Hashable | None  # the winner, or the expert that is good enough
-    contenders: tuple[Hashable, ...]  # those that no other has been shown to beat, the most promising first
-    shortfall: float  # the most by which the likeliest choice can trail the best, in the user's units
-    reason: str
-    confidence: float
-    rounds: int
-    pending: int = 0  # decisions that await a reward: counted at their worst case, or not yet
-    discarded: int = 0  # rounds left out because their reward never came
-
-    def __str__(self) -> str:
-        return self.reason
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from hedgerow import checks
 from hedgerow.kernels.arrays import Flags, Floats
 from hedgerow.kernels.evidence import Evidence
 from hedgerow.kernels.tallies import WEIGHTED_REWARDS, WEIGHTS
+from hedgerow.verdict.answer import Verdict
 from hedgerow.verdict.limits import Limits, ratio
 from hedgerow.verdict.needs import needs
-from hedgerow.verdict.ruling import Verdict, explain, rule
+from hedgerow.verdict.ruling import explain, rule
 
 if TYPE_CHECKING:
     import polars as pl
