@@ -62,3 +62,16 @@ def test_no_bound_with_a_delay_a_reacting_environment_or_abstention(results):
     advice = ADVICE.copy()
     advice[70, 2] = -1
     assert not hr.simulate("exp4", Table(losses=np.ones((100, 4)), advice=advice), seeds=1).bounds()
+
+
+def test_the_plot_overlays_only_bounds_that_apply_and_say_something(results):
+    def shown(results, **options):
+        (axes,) = results.plot(**options).axes
+        levels = [line.get_ydata()[0] for line in axes.lines if line.is_dashed() and len(line.get_ydata())]
+        return [text.get_text() for text in axes.get_legend().get_texts()], levels
+
+    near = replace(results, curves=results.curves + 20)
+    assert shown(near) == (["EXP4's bound: 35.9", "exp4"], [results.bounds()["exp4"].regret])
+    assert shown(results) == (["EXP4's bound: 35.9 (off scale)", "exp4"], [])
+    assert shown(near, bounds=False) == shown(replace(near, delay=1)) == (["exp4"], [])
+    assert shown(replace(near, algorithms={"vacuous": hr.DoublingQFTRL(100)})) == (["vacuous"], [])

@@ -7,9 +7,11 @@ from typing import Annotated
 import typer
 
 from hedgerow import __version__
+from hedgerow.cli.capacity import capacity
 from hedgerow.cli.demo import demo
 from hedgerow.cli.evaluate import evaluate
 from hedgerow.cli.replay import replay
+from hedgerow.cli.reproduce import reproduce
 from hedgerow.cli.serve import serve
 from hedgerow.cli.store import export, prune
 from hedgerow.errors import HedgerowError, InputError
@@ -22,6 +24,8 @@ app.command()(evaluate)
 app.command()(serve)
 app.command()(export)
 app.command()(prune)
+app.command()(capacity)
+app.command()(reproduce)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,15 +1,21 @@
 """Restricted advice: pick an expert unseen, then hear only from those who backed the action played."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hedgerow.kernels.advice import SOFT, Advice
 from hedgerow.kernels.arrays import Floats, dot, total
-from hedgerow.kernels.jit import compiled, entry
+from hedgerow.kernels.jit import compiled, entry, kernel
 from hedgerow.kernels.rounds import Learner, Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.stream import Stream
+
+
+@kernel
+def advised_action(clique: Any, loss: Any) -> Any:
+    """In the reduction from feedback graphs, the one of a clique's two actions that costs `loss`."""
+    return 2 * clique + loss
 
 
 @compiled

@@ -1,21 +1,26 @@
 """Plots of runs over time: regret, and where the weight went."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hedgerow.kernels.arrays import Floats, Integers
+from hedgerow.report.blocks import number
 from hedgerow.report.plots import COLORS, INK, MUTED, Plot, legend, literal, new_plot, style
+from hedgerow.theory.bounds import Bound
 
 OTHERS = "#dde2dc"
 MOST_COLORED = 7
+BOUND_REACH = 3  # a bound further above the curves would flatten them, so it is only named
 
 
-def plot_regret(names: Sequence[str], rounds: Integers, means: Floats, errors: Floats) -> Figure:
-    """A line for each row of `means`, in a band of two `errors` either side."""
+def plot_regret(
+    names: Sequence[str], rounds: Integers, means: Floats, errors: Floats, bounds: Mapping[str, Bound]
+) -> Figure:
+    """A line for each row of `means`, in a band of two `errors` either side, and a level for each bound."""
     figure, axes = new_plot("Rounds", "Regret against the best expert so far")
     axes.axhline(0, color=MUTED, linewidth=0.8)
     x, lines = np.r_[0, rounds], []
@@ -26,8 +31,19 @@ def plot_regret(names: Sequence[str], rounds: Integers, means: Floats, errors: F
         axes.fill_between(x, y - margin, y + margin, color=line.get_color(), alpha=0.15, linewidth=0)
         lines.append(line)
     axes.set_xlim(0, rounds[-1])
-    top_down = np.argsort(-means[:, -1], kind="stable")
-    legend(axes, [lines[index] for index in top_down], [names[index] for index in top_down])
+    entries = [(mean[-1], line, name) for mean, line, name in zip(means, lines, names, strict=True)]
+    for line, name in zip(lines, names, strict=True):
+        if (bound := bounds.get(name)) and bound.regret < rounds[-1]:
+            shown = bound.regret <= BOUND_REACH * means.max()
+            ends = [0, rounds[-1]] if shown else []
+            (level,) = axes.plot(
+                ends, [bound.regret] * len(ends), color=line.get_color(), linewidth=1, dashes=(2, 3)
+            )
+            entries.append(
+                (bound.regret, level, f"{bound.source}: {number(bound.regret)}{'' if shown else ' (off scale)'}")
+            )
+    _, handles, labels = zip(*sorted(entries, key=lambda entry: -entry[0]), strict=True)
+    legend(axes, handles, labels)
     return figure
 
 

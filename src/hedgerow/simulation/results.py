@@ -75,12 +75,21 @@ class Results:
             }
         )
 
-    def plot(self) -> "Figure":
-        """Mean regret over time, with two standard errors either side. Save it with `.savefig(path)`."""
+    def plot(self, bounds: bool = True) -> "Figure":
+        """Mean regret over time, with two standard errors either side. Save it with `.savefig(path)`.
+
+        A dotted level marks each of `.bounds()` that is below the number of rounds.
+        """
         from hedgerow.report.curves import plot_regret
 
         errors = np.nan_to_num(standard_error(self.curves))
-        return plot_regret(list(self.algorithms), self.checkpoints, self.curves.mean(axis=1), errors)
+        return plot_regret(
+            list(self.algorithms),
+            self.checkpoints,
+            self.curves.mean(axis=1),
+            errors,
+            self.bounds() if bounds else {},
+        )
 
     def plot_weights(self) -> "Figure":
         """Each algorithm's weights on the experts over time, averaged over the seeds."""
@@ -103,7 +112,10 @@ class Results:
         spread = (
             f"Means of {seeds:,} seeds, with two standard errors either side." if seeds > 1 else "One seed."
         )
-        return Chart(self.plot, f"{spread} A flat line is keeping pace with the best expert.")
+        return Chart(
+            self.plot,
+            f"{spread} A flat line is keeping pace with the best expert; a dotted one is a proved ceiling.",
+        )
 
     def _repr_html_(self) -> str:
         from hedgerow.report.page import render_fragment

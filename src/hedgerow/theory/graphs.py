@@ -14,12 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow import checks
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats
-from hedgerow.kernels.jit import kernel
-
-
-@kernel
-def advised_action(clique: Any, loss: Any) -> Any:
-    return 2 * clique + loss
+from hedgerow.kernels.restricted import advised_action
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,159 @@
+"""What a table of advice says before any outcome is known."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hedgerow.errors import InputError
+from hedgerow.report.blocks import (
+    Block,
+    Caution,
+    Chart,
+    Facts,
+    Lead,
+    Note,
+    Section,
+    Table,
+    count,
+    number,
+    percent,
+)
+from hedgerow.tables.replay.unlabelled import AdviceTable
+from hedgerow.theory import bounds
+from hedgerow.theory.agreement import Agreement, Pair, agreement, answered
+from hedgerow.theory.capacity import capacity
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SEARCH_BUDGET = 2 * 10**8  # cells times steps: a few seconds
+MOST_COMPARED, MOST_LISTED, MOST_LABELLED = 3_000, 20, 60
+
+
+@dataclass(frozen=True)
+class CapacityReport:
+    table: AdviceTable
+    lower: float  # the mean capacity lies between these two
+    upper: float
+    apart: float  # what it would be if no two experts ever agreed
+    pairs: Agreement | None
+    alike: float  # the agreement from which an expert is a near copy
+
+    @classmethod
+    def of(cls, table: AdviceTable, alike: float) -> "CapacityReport":
+        answers = answered(table.advice).sum(axis=1)
+        if not answers.any():
+            raise InputError(f"In {table.name}, no expert ever gives advice.")
+        found = capacity(table.advice, steps=min(SEARCH_BUDGET // table.advice.size, 100))
+        pairs = agreement(table.advice) if len(table.experts) <= MOST_COMPARED else None
+        apart = float(np.maximum(answers - 1, 0).mean())
+        return cls(table, float(found.lower.mean()), float(found.upper.mean()), apart, pairs, alike)
+
+    def guarantees(self) -> dict[str, dict[str, float]]:
+        """Each learner's bound as it is, and with every expert for an arm of its own."""
+        experts, actions = len(self.table.experts), len(self.table.actions)
+        size = {"experts": experts, "rounds": len(self.table.advice)}
+        pairs = {
+            "adaptive": [bounds.adaptive(**size, capacity=level) for level in (self.upper, self.apart)],
+            "exp4": [bounds.exp4(**size, actions=arms) for arms in (actions, experts)],
+            "qftrl": [bounds.qftrl(**size, actions=arms) for arms in (actions, experts)],
+        }
+        return {name: {"shared": shared, "separate": separate} for name, (shared, separate) in pairs.items()}
+
+    def copies(self) -> list[Pair]:
+        return self.pairs.near_copies(self.alike) if self.pairs else []
+
+    def to_dict(self) -> dict[str, Any]:
+        names = self.table.experts
+        copies = [{"expert": names[i], "of": names[j], "agreement": share} for i, j, share in self.copies()]
+        return {
+            "rounds": len(self.table.advice),
+            "experts": len(names),
+            "actions": len(self.table.actions),
+            "capacity": {"lower": self.lower, "upper": self.upper},
+            "effective_experts": {"lower": 1 + self.lower, "upper": 1 + self.upper},
+            "near_copies": copies if self.pairs else None,
+            "guarantees": self.guarantees(),
+            "cautions": self.table.cautions,
+        }
+
+    def blocks(self) -> list[Block]:
+        table, rounds = self.table, len(self.table.advice)
+        effective = span(1 + self.lower, 1 + self.upper)
+        summary = f"Effective experts in an average round: {effective} of {len(table.experts):,}."
+        if self.upper > 1e-9 and self.apart >= 1.1 * self.upper:
+            summary += (
+                " If each were tested separately, the adaptive learner would need about "
+                f"{number(self.apart / self.upper, 2)} times the traffic for the same guarantee."
+            )
+        figures = {"Rounds": rounds, "Experts": len(table.experts), "Actions": len(table.actions)}
+        rows = [
+            [name, *(number(bound) if bound < rounds else "none yet" for bound in pair.values())]
+            for name, pair in self.guarantees().items()
+        ]
+        guarantee: list[Block] = [
+            Table(["Learner", "Outcomes shared", "Each expert separately"], rows),
+            Note(
+                f"Ceilings on expected regret against any one expert over these {count(rounds, 'round')}, whatever "
+                "the rewards in [0, 1], if each arrives before the next round. 'None yet' is a ceiling above the "
+                "number of rounds. An even split has no such ceiling."
+            ),
+        ]
+        return [
+            Lead(summary),
+            Facts(
+                {
+                    **{label: f"{value:,}" for label, value in figures.items()},
+                    "Capacity": span(self.lower, self.upper),
+                }
+            ),
+            *map(Caution, table.cautions),
+            Section("Near copies", self.about_copies()),
+            Section("Guarantees", guarantee),
+        ]
+
+    def about_copies(self) -> list[Block]:
+        if self.pairs is None:
+            return [
+                f"Pairs are compared among at most {MOST_COMPARED:,} experts; choose some with --experts."
+            ]
+        names, copies, closest = self.table.experts, self.copies(), self.pairs.closest_pair()
+        if closest is None:
+            return ["No two experts answer together often enough to be compared."]
+        listed = sorted(copies, key=lambda pair: -pair.agreement)[:MOST_LISTED] or [closest]
+        said = f"Experts that copy an earlier one, to {100 * self.alike:g}% or more: {len(copies):,}."
+        if len(listed) != len(copies):
+            said += " The closest:"
+        if self.pairs.rounds < len(self.table.advice):
+            said = f"Pairs were compared on a sample of {self.pairs.rounds:,} rounds. {said}"
+        rows = [[names[i], names[j], percent(share)] for i, j, share in listed]
+        caption = (
+            "How often each pair agrees when both answer. Dark blocks are families; white is too few rounds."
+        )
+        return [said, Table(["Expert", "Is like", "Agreement"], rows, left=(0, 1)), Chart(self.plot, caption)]
+
+    def plot(self) -> "Figure":
+        from matplotlib.ticker import PercentFormatter
+
+        from hedgerow.report.plots import MUTED, Plot, literal
+
+        assert self.pairs is not None
+        order = self.pairs.order()
+        figure = Plot(figsize=(8.6, 7.2), layout="constrained")
+        axes = figure.add_subplot()
+        image = axes.imshow(
+            self.pairs.matrix[np.ix_(order, order)], cmap="YlGnBu", vmax=1, interpolation="nearest"
+        )
+        figure.colorbar(image, format=PercentFormatter(1, 0), shrink=0.7).ax.tick_params(colors=MUTED)
+        labels = [literal(self.table.experts[i], 28) for i in order] if len(order) <= MOST_LABELLED else []
+        axes.set_xticks(range(len(labels)), labels, rotation=90)
+        axes.set_yticks(range(len(labels)), labels)
+        axes.tick_params(length=0, colors=MUTED, labelsize=9 if len(order) <= 30 else 6)
+        axes.spines[:].set_visible(False)
+        return figure
+
+
+def span(lower: float, upper: float) -> str:
+    """One number if the bracket is closed, and otherwise both ends."""
+    return " to ".join(dict.fromkeys(number(round(end, 9)) for end in (lower, upper)))

@@ -1,0 +1,105 @@
+"""Theorem 4.1: the more the experts agree, the less Algorithm 2 regrets.
+
+The theorem's own number exceeds T at these sizes, so staying under it would show nothing. Nor would regret
+merely falling, since with less disagreement even a blind learner has less to lose. The exponent tells them
+apart: 1/2 for a learner that adapts, 1 for one that never learns, less for one tuned to the worst case.
+"""
+
+import math
+
+import numpy as np
+
+from hedgerow.algorithms import Algorithm
+from hedgerow.algorithms.doubling_qftrl import DoublingQFTRL
+from hedgerow.algorithms.qftrl import QFTRL
+from hedgerow.environments import Experts
+from hedgerow.kernels.playing import play
+from hedgerow.reproduce.findings import Check, Estimate, Exhibit, Finding, Size, regret
+from hedgerow.simulation.run import prepare
+from hedgerow.theory import bounds
+
+EXPERTS, ACTIONS = 12, 6
+DISPUTED = (1 / 256, 1 / 64, 1 / 16, 1 / 4, 1)  # the share of rounds in which the experts do not all agree
+# In those rounds the mean capacity is the number of wrong actions that some guesser names.
+DISPUTED_CAPACITY = (ACTIONS - 1) * (1 - (1 - 1 / ACTIONS) ** (EXPERTS - 1))
+
+
+def falling_with_capacity(size: Size, algorithm: DoublingQFTRL | None = None) -> Finding:
+    algorithm, rounds = algorithm or DoublingQFTRL(), 200_000 * size.stretch
+    needle = np.arange(EXPERTS) == EXPERTS // 2
+    worlds = {
+        share * DISPUTED_CAPACITY: Experts(needle, ACTIONS, agreement=1 - share, losses=(0.1, 0.9))
+        for share in DISPUTED
+    }
+    doubling, fixed = (
+        {capacity: regret(entrant, world, rounds, size) for capacity, world in worlds.items()}
+        for entrant in (algorithm, QFTRL())
+    )
+    levels = {capacity: guesses(algorithm, world, rounds) for capacity, world in worlds.items()}
+    regrets = [max(estimate.mean, 1) for estimate in doubling.values()]
+    exponent = float(np.polyfit(np.log(list(worlds)), np.log(regrets), 1)[0])
+    reached = [line[rounds].mean / capacity for capacity, line in levels.items()]
+    lowest, highest = min(worlds), max(worlds)
+    theorem = bounds.doubling_qftrl(experts=EXPERTS, rounds=rounds, capacity=highest)
+    return Finding(
+        "Theorem 4.1: Algorithm 2's regret falls like the square root of the capacity, which it is not told.",
+        f"N = {EXPERTS}, K = {ACTIONS}, T = {rounds:,}, with the experts unanimous in a varying share of rounds. "
+        f"The theorem's own bound, {theorem:,.0f} at the highest capacity, is {theorem / doubling[highest].mean:,.0f} "
+        "times the regret, so the test is of the exponent: it would be 1 for a learner that never learns, and "
+        "well below 1/2 for one that does not adapt.",
+        [
+            Check(
+                "Regret grows like capacity to a power from 0.35 to 0.65",
+                f"{exponent:.2f}",
+                0.35 <= exponent <= 0.65,
+            ),
+            Check(
+                "At the lowest capacity it beats Algorithm 1",
+                f"{doubling[lowest].mean:,.0f} against {fixed[lowest].mean:,.0f}",
+                doubling[lowest].high < fixed[lowest].low,
+            ),
+            Check(
+                "Its last guess 2^r is from 1/8 of the capacity to all of it",
+                f"{min(reached):.2f} to {max(reached):.2f} of it",
+                min(reached) >= 1 / 8 and max(reached) <= 1,
+            ),
+        ],
+        [
+            Exhibit(
+                "theorem-4.1",
+                "Algorithm 2 beside Algorithm 1, which is tuned for the highest capacity possible.",
+                "mean capacity C",
+                "regret",
+                {"Algorithm 2": doubling, "Algorithm 1": fixed},
+                {"√(C T ln N), a rate": {c: math.sqrt(c * rounds * math.log(EXPERTS)) for c in worlds}},
+                log_y=True,
+            ),
+            Exhibit(
+                "restarts",
+                "One run of Algorithm 2 at each capacity. Each step up is a restart.",
+                "round",
+                "guess of the capacity, 2^r",
+                {f"C = {capacity:.2g}": line for capacity, line in reversed(levels.items())},
+                log_y=True,
+                steps=True,
+            ),
+        ],
+    )
+
+
+def guesses(algorithm: Algorithm, environment: Experts, rounds: int) -> dict[float, Estimate]:
+    """One run's guess 2^r in the first round of each epoch, and in the last round."""
+    run = prepare(algorithm.for_rounds(rounds), environment, rounds, seed=0, delay=0)
+    epoch = run.learner.epoch[0]  # type: ignore[attr-defined]
+    found: dict[float, Estimate] = {}
+    played = 0
+    while played < rounds:
+        guess = Estimate(2.0 ** int(epoch["level"]))
+        if guess not in found.values():
+            found[played + 1] = guess
+        # Q is below K, so no restart can come sooner than the last of these rounds.
+        room = 2 * guess.mean * rounds - epoch["disagreement"]
+        stop = min(played + 1 + int(room / ACTIONS), rounds)
+        play(run, played, stop)
+        played = stop
+    return {**found, rounds: guess}

@@ -1,0 +1,76 @@
+"""Lemma A.1, which holds on every sequence and not only on average."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hedgerow.kernels.arrays import Floats, add, copy
+from hedgerow.kernels.jit import entry
+from hedgerow.kernels.tsallis import Leader, new_leader
+from hedgerow.reproduce.findings import Check, Estimate, Exhibit, Finding, Size
+
+Predictor = Callable[[Floats, float, float], Floats]  # [T, N] losses, q and the rate, to [T, N] weights
+
+# Each draws [T, N] losses that are at least -1.
+SEQUENCES: dict[str, Callable[[np.random.Generator, int, int], Floats]] = {
+    "noise": lambda rng, t, n: rng.uniform(-1, 1, (t, n)),
+    "one is better": lambda rng, t, n: np.where(rng.random((t, n)) < rng.random(n), -1.0, 1.0),
+    "rare spikes": lambda rng, t, n: n * (rng.random((t, n)) < rng.random(n) / n) - 1.0,
+    "taking turns": lambda rng, t, n: -np.eye(n)[np.arange(t) // rng.integers(1, 30) % n],
+}
+
+
+def follow_the_leader(losses: Floats, q: float, rate: float) -> Floats:
+    """The weights that Algorithms 1 and 2 compute, before each round."""
+    weights = np.empty_like(losses)
+    _follow(new_leader(losses.shape[1]), losses, q, rate, weights)
+    return weights
+
+
+@entry
+def _follow(leader: Leader, losses: Floats, q: float, rate: float, weights: Floats) -> None:
+    for t in range(len(losses)):
+        copy(leader.weights, weights[t])
+        add(losses[t], leader.losses)
+        leader.follow(q, rate)
+
+
+def lemma_a1(size: Size, predict: Predictor = follow_the_leader) -> Finding:
+    rng, trials = np.random.default_rng(0), 4 * size.seeds
+    lines: dict[str, dict[float, Estimate]] = {name: {} for name in SEQUENCES}
+    shares = []
+    for name, draw in SEQUENCES.items():
+        for rounds in (size.stretch * base for base in (4, 16, 64, 256, 1024)):
+            found = [
+                used_share(draw(rng, rounds, int(rng.integers(2, 20))), rng, predict) for _ in range(trials)
+            ]
+            lines[name][rounds] = Estimate.of(np.array(found))
+            shares += found
+    limit = dict.fromkeys(lines["noise"], 1.0)
+    return Finding(
+        "Lemma A.1: FTRL with the q-Tsallis entropy keeps its second-order bound on losses of either sign.",
+        "Each sequence has its own random N, q, b, c and admissible rate, and is compared with its best expert.",
+        [
+            Check(
+                f"None of {len(shares):,} sequences breaks the inequality",
+                f"the closest reaches {np.max(shares):.1%}",
+                bool(np.max(shares) <= 1),
+            )
+        ],
+        [
+            Exhibit(
+                "lemma-a.1", "The mean over sequences.", "rounds T", "regret / bound", lines, {"bound": limit}
+            )
+        ],
+    )
+
+
+def used_share(losses: Floats, rng: np.random.Generator, predict: Predictor) -> float:
+    """The lemma's left side over its right, in its own symbols."""
+    q, b, c = rng.uniform(0.05, 0.95), rng.uniform(0.1, 10), rng.uniform(1.1, 5)
+    rate = rng.uniform(0.1, 1) * q / ((1 - q) * b) * (1 - c ** ((q - 1) / (2 - q)))
+    y = b * losses
+    p = predict(y, q, rate)
+    penalty = (y.shape[1] ** (1 - q) - 1) / ((1 - q) * rate)
+    stability = rate * c / (2 * q) * np.sum(p ** (2 - q) * y**2)
+    return float((np.sum(p * y) - y.sum(axis=0).min()) / (penalty + stability))

@@ -1,0 +1,117 @@
+"""Regret on the hard instances, with the gap swept.
+
+At a gap of c sqrt(W / T) for small c, any learner regrets about c sqrt(T W), so the scaling is built in. What is
+not built in is that regret levels off as c grows, because the learner finds the planted expert.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from hedgerow.algorithms import Algorithm
+from hedgerow.algorithms.adaptive import Adaptive
+from hedgerow.algorithms.qftrl import QFTRL
+from hedgerow.environments import Environment, PlantedExpert, StickyAdvice
+from hedgerow.reproduce.findings import Check, Estimate, Exhibit, Finding, Size, regret
+from hedgerow.theory import bounds
+
+GAPS = (1, 2, 3, 5, 8)  # in units of sqrt(W / T)
+
+
+class Shape(NamedTuple):
+    actions: int
+    experts: int
+    rounds: int
+
+    @property
+    def rate(self) -> float:
+        return bounds.clique_lower_rate(**self._asdict())
+
+
+def restricted_lower_bound(size: Size, algorithm: Algorithm | None = None) -> Finding:
+    rounds = 6_000 * size.stretch
+    shapes = [Shape(4, experts, rounds) for experts in (8, 32, 128, 512)]
+    shapes += [Shape(16, experts, horizon) for horizon in (rounds, 4 * rounds) for experts in (32, 128)]
+    return Finding(
+        "Theorem 5.1: under restricted advice, worst-case regret grows like √(K T ln(N/K)).",
+        "Algorithm 1 looks for one planted expert among fair coins. W, the sum of ln(1 + size) over the K/2 "
+        "cliques, is of order K ln(N/K). Runs can show that one learner meets the rate, not that none beats it.",
+        *sweep(
+            "theorem-5.1",
+            algorithm or QFTRL(),
+            lambda shape, gap: PlantedExpert(shape.experts, shape.actions, gap=gap),
+            shapes,
+            size,
+        ),
+    )
+
+
+def standard_lower_bound(size: Size, algorithm: Algorithm | None = None) -> Finding:
+    rounds = 6_000 * size.stretch
+    shapes = [Shape(5, 2 * batch + 1, rounds) for batch in (4, 16, 64, 256)]
+    shapes += [Shape(17, 8 * batch + 1, rounds) for batch in (4, 16)]
+    return Finding(
+        "The closing conjecture: seeing the advice first does not remove the ln(N/K).",
+        "Adaptive, which sees all the advice, plays experts whose advice changes only after it is tried. That "
+        "adversary reacts to the past and this is one learner, so it is evidence for the conjecture and no more.",
+        *sweep(
+            "conjecture",
+            algorithm or Adaptive(),
+            lambda shape, gap: StickyAdvice(
+                shape.actions // 2, shape.experts // (shape.actions // 2), gap=gap
+            ),
+            shapes,
+            size,
+        ),
+    )
+
+
+def sweep(
+    name: str,
+    algorithm: Algorithm,
+    instance: Callable[[Shape, float], Environment],
+    shapes: Sequence[Shape],
+    size: Size,
+) -> tuple[list[Check], list[Exhibit]]:
+    by_gap: dict[Shape, dict[float, Estimate]] = {shape: {} for shape in shapes}
+    for shape, line in by_gap.items():
+        for gap in GAPS:
+            environment = instance(shape, gap * shape.rate / shape.rounds)
+            line[gap] = regret(algorithm, environment, shape.rounds, size) / shape.rate
+    peaks = {shape: max(line.values()) for shape, line in by_gap.items()}
+    over_kt: dict[str, dict[float, Estimate]] = {}
+    for (actions, experts, rounds), peak in peaks.items():
+        unit = math.sqrt(actions * rounds) / Shape(actions, experts, rounds).rate
+        over_kt.setdefault(f"K={actions}, T={rounds:,}", {})[experts] = peak / unit
+
+    low, high = min(peaks.values()).mean, max(peaks.values()).mean
+    (fewest, first), *_, (most, last) = next(iter(over_kt.values())).items()
+    share = max(line[GAPS[-1]].high for line in by_gap.values()) / GAPS[-1]
+    checks = [
+        Check("Worst regret / √(TW) varies at most twofold", f"{low:.2f} to {high:.2f}", high <= 2 * low),
+        Check(
+            "Worst regret / √(KT) climbs with N",
+            f"{first.mean:.2f} at N = {fewest} to {last.mean:.2f} at N = {most}",
+            first.high < last.low,
+        ),
+        Check("At the widest gap, regret is under half of blind play's", f"at most {share:.0%}", share < 0.5),
+    ]
+    exhibits = [
+        Exhibit(
+            f"{name}-gaps",
+            "The gap swept. At small gaps every learner is near blind play; only one that learns levels off.",
+            "gap / √(W/T)",
+            "regret / √(TW)",
+            {f"K={k}, N={n}, T={t:,}": line for (k, n, t), line in by_gap.items()},
+            {"blind play": {gap: gap for gap in GAPS}},
+            log_y=True,
+        ),
+        Exhibit(
+            f"{name}-experts",
+            "The worst gap at each size. Taking the worst of noisy means leans slightly high.",
+            "experts N",
+            "regret / √(KT)",
+            over_kt,
+        ),
+    ]
+    return checks, exhibits
