@@ -1,6 +1,6 @@
 """How often a live bandit's intervals ever miss, and how often equally good experts ever get a winner.
 
-    python benchmarks/verdict_errors.py [--runs 200] [--rounds 500] [--every 1] [--confidence 0.95]
+python benchmarks/verdict_errors.py [--runs 200] [--rounds 500] [--every 1] [--confidence 0.95]
 """
 
 import argparse
@@ -18,7 +18,10 @@ WORLDS = {
     "rare successes": (lambda progress: 0.05, lambda action, reward: 0),
     "drift": (lambda progress: 0.9 if progress < 0.4 else 0.2, lambda action, reward: 0),
     "successes sooner": (lambda progress: 0.5, lambda action, reward: 0 if reward else 0.1),
-    "one action's failures later": (lambda progress: 0.5, lambda action, reward: 0.3 * (action == reward == 0)),
+    "one action's failures later": (
+        lambda progress: 0.5,
+        lambda action, reward: 0.3 * (action == reward == 0),
+    ),
 }
 
 
@@ -52,7 +55,14 @@ def main():
     print("| World | A value missed | A difference missed | An expert won or was beaten |")
     for world in WORLDS:
         wrong = sum(
-            run(world, seed, options.rounds, options.every, confidence=options.confidence, explore=seed % 2 / 2)
+            run(
+                world,
+                seed,
+                options.rounds,
+                options.every,
+                confidence=options.confidence,
+                explore=seed % 2 / 2,
+            )
             for seed in range(options.runs)
         )
         print("", world, *(f"{count} of {options.runs}" for count in wrong), "", sep=" | ", flush=True)

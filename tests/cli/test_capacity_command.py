@@ -46,7 +46,9 @@ def test_it_needs_no_label(run):
     ],
 )
 def test_other_columns_are_not_experts(run, header, cell, options):
-    found = run([f"{header},a,b,c", *(f"{cell.format(i)},{row}" for i, row in enumerate(ROWS))], "--json", *options)
+    found = run(
+        [f"{header},a,b,c", *(f"{cell.format(i)},{row}" for i, row in enumerate(ROWS))], "--json", *options
+    )
     assert (found["experts"], found["actions"], found["capacity"]["upper"]) == (3, 3, 0.75)
 
 

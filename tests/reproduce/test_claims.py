@@ -7,11 +7,11 @@ import pytest
 import hedgerow as hr
 from hedgerow.cli import main
 from hedgerow.kernels.playing import play
-from hedgerow.reproduce.agreement import ACTIONS, guesses
-from hedgerow.simulation.run import prepare
 from hedgerow.reproduce import CLAIMS, Size
+from hedgerow.reproduce.agreement import ACTIONS, guesses
 from hedgerow.reproduce.lemma import follow_the_leader
 from hedgerow.reproduce.report import write_report
+from hedgerow.simulation.run import prepare
 
 
 def chase_the_loser(losses, q, rate):
@@ -47,7 +47,10 @@ def test_the_papers_learners_pass(name):
 
 
 def test_the_restarts_shown_are_those_of_a_run_watched_round_by_round():
-    environment, algorithm = hr.environments.Experts(12, ACTIONS, agreement=0.5), hr.DoublingQFTRL(horizon=500)
+    environment, algorithm = (
+        hr.environments.Experts(12, ACTIONS, agreement=0.5),
+        hr.DoublingQFTRL(horizon=500),
+    )
     run, levels = prepare(algorithm, environment, 500, 0, 0), []
     for number in range(500):
         levels.append(run.learner.epoch["level"][0])

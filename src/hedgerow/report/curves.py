@@ -40,7 +40,11 @@ def plot_regret(
                 ends, [bound.regret] * len(ends), color=line.get_color(), linewidth=1, dashes=(2, 3)
             )
             entries.append(
-                (bound.regret, level, f"{bound.source}: {number(bound.regret)}{'' if shown else ' (off scale)'}")
+                (
+                    bound.regret,
+                    level,
+                    f"{bound.source}: {number(bound.regret)}{'' if shown else ' (off scale)'}",
+                )
             )
     _, handles, labels = zip(*sorted(entries, key=lambda entry: -entry[0]), strict=True)
     legend(axes, handles, labels)

@@ -2,7 +2,7 @@
 
 The theorem's own number exceeds T at these sizes, so staying under it would show nothing. Nor would regret
 merely falling, since with less disagreement even a blind learner has less to lose. The exponent tells them
-apart: 1/2 for a learner that adapts, 1 for one that never learns, less for one tuned to the worst case.
+apart: 1/2 for a learner that adapts, 1 for one that never learns, and from 1 down to 0 for one that never restarts.
 """
 
 import math
@@ -37,7 +37,7 @@ def falling_with_capacity(size: Size, algorithm: DoublingQFTRL | None = None) ->
     )
     levels = {capacity: guesses(algorithm, world, rounds) for capacity, world in worlds.items()}
     regrets = [max(estimate.mean, 1) for estimate in doubling.values()]
-    exponent = float(np.polyfit(np.log(list(worlds)), np.log(regrets), 1)[0])
+    powers = np.diff(np.log(regrets)) / np.diff(np.log(list(worlds)))
     reached = [line[rounds].mean / capacity for capacity, line in levels.items()]
     lowest, highest = min(worlds), max(worlds)
     theorem = bounds.doubling_qftrl(experts=EXPERTS, rounds=rounds, capacity=highest)
@@ -46,12 +46,12 @@ def falling_with_capacity(size: Size, algorithm: DoublingQFTRL | None = None) ->
         f"N = {EXPERTS}, K = {ACTIONS}, T = {rounds:,}, with the experts unanimous in a varying share of rounds. "
         f"The theorem's own bound, {theorem:,.0f} at the highest capacity, is {theorem / doubling[highest].mean:,.0f} "
         "times the regret, so the test is of the exponent: it would be 1 for a learner that never learns, and "
-        "well below 1/2 for one that does not adapt.",
+        "would sink towards 0 at high capacities for one that does not adapt.",
         [
             Check(
-                "Regret grows like capacity to a power from 0.35 to 0.65",
-                f"{exponent:.2f}",
-                0.35 <= exponent <= 0.65,
+                "At each step, regret grows like C to a power from 1/4 to 3/4",
+                f"{powers.min():.2f} to {powers.max():.2f}",
+                bool(abs(powers - 1 / 2).max() < 1 / 4),
             ),
             Check(
                 "At the lowest capacity it beats Algorithm 1",
