@@ -16,10 +16,11 @@ Row = Sequence[str | None]
 
 
 def count_expected(row: Row, expect: Sequence[str]) -> int:
-    """How many cells are expected headers. An expected name that ends in a colon is a prefix."""
+    """How many different cells are expected headers. An expected name that ends in a colon is a prefix."""
     keys = {column_key(name) for name in expect}
     prefixes = tuple(key for key in keys if key.endswith(":"))
-    return sum(key in keys or key.startswith(prefixes) for key in (column_key(cell) for cell in row if cell))
+    found = (column_key(cell) for cell in set(row) if cell)
+    return sum(key in keys or key.startswith(prefixes) for key in found)
 
 
 def find_header(rows: Sequence[Row], expect: Sequence[str], source: str) -> int:
