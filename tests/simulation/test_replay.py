@@ -37,7 +37,7 @@ def test_the_command_and_the_function_agree(capsys, tmp_path):
     options = ["--algorithm", "exp4", "--seeds", 3, "--rows", 200, "--delay", 5, "--ignore", "tree*,svm-30"]
     printed = run(capsys, "replay", table, *options, "--json", "--report", page)[1]
     results = hr.replay(hr.demo_table(), "label", ["exp4"], 3, rows=200, delay=5, ignore=["tree*", "svm-30"])
-    assert json.loads(printed) == results.to_dict()
+    assert json.loads(printed) == json.loads(json.dumps(results.to_dict()))
     assert (results.rounds, results.delay, len(results.experts)) == (200, 5, 19)
     html = page.read_text(encoding="utf-8")
     assert html.count("<svg") == 2

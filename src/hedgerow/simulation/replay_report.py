@@ -33,9 +33,10 @@ def describe(replay: Replay) -> list[Block]:
         "Actions": replay.problem.actions,
     }
     facts |= {"Seeds": len(replay.seeds), "Delay": replay.delay}
-    weights = Chart(
-        replay.plot_weights, f"Each learner's weight on each {noun(replay)}, averaged over the seeds."
-    )
+    caption = f"Each learner's weight on each {noun(replay)}, averaged over the seeds."
+    if not all(algorithm.knows_probabilities for algorithm in replay.algorithms.values()):
+        caption += " Thompson sampling has no weights, so its recent shares of the traffic are shown."
+    weights = Chart(replay.plot_weights, caption)
     return [
         *answer(replay),
         *map(Caution, replay.table.cautions),
