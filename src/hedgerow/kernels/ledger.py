@@ -27,7 +27,7 @@ TALLY = np.dtype(
         ("in_losses", "i8"),  # whether outcomes are reported as losses
         ("presumed", "i8"),  # no decision before this one is still PENDING
         ("newest", "i8"),  # the newest decision with a reward other than the default
-        ("advances", "i8"),  # how often `newest` has moved
+        ("first_heard", "i8"),  # how many decisions had been made when the first such reward came
         ("arrivals", "i8"),
         ("lag", "f8"),  # how far behind `newest` such rewards arrive, on average
         ("now", "f8"),
@@ -43,8 +43,7 @@ TALLY = np.dtype(
 )
 
 LAG_MEMORY = 256
-PATIENCE = 3  # in mean lags: about 95% of exponentially delayed rewards come sooner
-ADVANCES_TO_TRUST = 8
+REVISED_SHARE = 0.05  # of the decisions, when rewards are exponentially delayed
 
 
 @compiled
@@ -101,11 +100,15 @@ class Ledger(NamedTuple):
         return ACCEPTED
 
     def presume_overdue(self, learner: Learner, arrived: int) -> None:
-        """Teach the default for decisions that rewards have overtaken by far more than is usual.
+        """Teach the default for decisions that rewards have overtaken by more than is usual.
 
         Where only successes are reported, the learner would otherwise see nothing else for a whole window.
+        Waiting one mean lag teaches failures as promptly as successes. Where successes are common it waits
+        longer, so that few presumptions have to be revised.
         """
         tally = self.tally[0]
+        if tally["arrivals"] == 0:
+            tally["first_heard"] = tally["decisions"]
         tally["arrivals"] += 1
         tally["lag"] += (max(tally["newest"] - arrived, 0) - tally["lag"]) / min(
             tally["arrivals"], LAG_MEMORY
@@ -113,16 +116,19 @@ class Ledger(NamedTuple):
         if arrived <= tally["newest"]:
             return
         tally["newest"] = arrived
-        tally["advances"] += 1
-        if tally["advances"] >= ADVANCES_TO_TRUST:
-            for number in range(
-                max(tally["presumed"], tally["head"]), arrived - int(PATIENCE * tally["lag"])
-            ):
-                entry = self.rounds.entry(number)
-                if entry["state"] == PENDING:
-                    entry["state"] = PRESUMED
-                    teach(self.rounds, number, learner, tally["default"])
-                tally["presumed"] = number + 1
+        if (
+            arrived < tally["first_heard"]
+        ):  # the first batch of rewards is still showing how shuffled they are
+            return
+        start = max(tally["presumed"], tally["head"])
+        successes = tally["arrivals"] / max(start, tally["arrivals"])
+        patience = max(math.log(successes / REVISED_SHARE), 1.0) * tally["lag"]
+        for number in range(start, arrived - int(patience)):
+            entry = self.rounds.entry(number)
+            if entry["state"] == PENDING:
+                entry["state"] = PRESUMED
+                teach(self.rounds, number, learner, tally["default"])
+            tally["presumed"] = number + 1
 
 
 @kernel
