@@ -40,7 +40,7 @@ def test_the_command_and_the_function_agree(capsys, tmp_path):
     assert json.loads(printed) == json.loads(json.dumps(results.to_dict()))
     assert (results.rounds, results.delay, len(results.experts)) == (200, 5, 19)
     html = page.read_text(encoding="utf-8")
-    assert html.count("<svg") == 2
+    assert html.count("<svg") == 3  # regret, weights and the leaderboard
     assert not re.search(r'<script|(src|href)="(?!#|data:)', html)
 
 
