@@ -27,6 +27,7 @@ from .simulation.replay import Replay as Replay
 from .simulation.replay import replay as replay
 from .simulation.results import Results as Results
 from .simulation.simulate import simulate as simulate
+from .simulation.sweeps.run import sweep as sweep
 from .tables.demo import demo_table as demo_table
 from .theory.capacity import capacity as capacity
 from .verdict import Verdict as Verdict

@@ -13,6 +13,7 @@ from hedgerow.cli.evaluate import evaluate
 from hedgerow.cli.replay import replay
 from hedgerow.cli.reproduce import reproduce
 from hedgerow.cli.serve import serve
+from hedgerow.cli.simulate import simulate
 from hedgerow.cli.store import export, prune
 from hedgerow.errors import HedgerowError, InputError
 from hedgerow.report.blocks import printable
@@ -26,6 +27,7 @@ app.command()(export)
 app.command()(prune)
 app.command()(capacity)
 app.command()(reproduce)
+app.command()(simulate)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,0 +1,1 @@
+"""Grids of algorithms, environments and seeds: planned from TOML, run resumably, kept as Parquet."""

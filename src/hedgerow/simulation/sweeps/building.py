@@ -1,0 +1,94 @@
+"""From a sweep's entries to the algorithms and environments that they name."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hedgerow import environments
+from hedgerow.algorithms import Algorithm, lookup
+from hedgerow.environments import Environment, Table
+from hedgerow.errors import InputError
+from hedgerow.simulation.sweeps.entries import Entry, check_keys, place
+
+Built = TypeVar("Built")
+SWEEP_KEYS = ("rounds", "seeds", "delay", "curves", "algorithms")
+
+
+def build_algorithm(entry: Entry) -> Algorithm:
+    with place(f"algorithm {entry.label}"):
+        return call(lookup(entry.name), entry.settings)
+
+
+def build_environment(entry: Entry, folder: Path) -> Environment:
+    with place(f"environment {entry.label}"):
+        kind = environment_named(entry.name)
+        if kind is Table and "file" in entry.settings:
+            return call(table_from_file, entry.settings | {"file": locate(entry.settings["file"], folder)})
+        try:
+            return call(kind, entry.settings)
+        except InputError as error:
+            raise InputError(f"{error}{hint(kind, entry.settings)}") from None
+
+
+def environment_named(name: str) -> Callable[..., Environment]:
+    """Any environment that `hedgerow.environments` exports, however its name is cased or hyphenated."""
+    known = {
+        title.lower(): kind
+        for title, kind in sorted(vars(environments).items())
+        if isinstance(kind, type) and issubclass(kind, Environment) and not inspect.isabstract(kind)
+    }
+    if (key := name.lower().replace("-", "").replace("_", "")) not in known:
+        raise InputError(f"there is no environment named {name!r}; choose from {', '.join(known)}")
+    return known[key]
+
+
+def call(maker: Callable[..., Built], settings: dict[str, Any]) -> Built:
+    parameters = inspect.signature(maker).parameters
+    check_keys(settings, parameters, [key for key, one in parameters.items() if one.default is one.empty])
+    try:
+        return maker(**settings)
+    except InputError:
+        raise
+    except (TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"a setting has the wrong type ({error})") from error
+
+
+def hint(kind: Callable[..., Environment], settings: dict[str, Any]) -> str:
+    """For the two slips that TOML invites."""
+    accepted = inspect.signature(kind).parameters
+    for key, value in settings.items():
+        if key in SWEEP_KEYS and key not in accepted:
+            return f" (the sweep's {key} goes above the first [[environments]])"
+        if isinstance(value, list) and "int" in str(accepted.get(key)):
+            return f" (to try several values, write grid.{key} = [...])"
+    return ""
+
+
+def locate(file: Any, folder: Path) -> Path:
+    if not isinstance(file, str):
+        raise InputError("file must be one path; to try several, write grid.file = [...]")
+    return folder / Path(file).expanduser()
+
+
+def table_from_file(
+    file: Path,
+    label: str | None = None,
+    experts: list[str] | None = None,
+    ignore: tuple[str, ...] = (),
+    bounds: tuple[float, float] | None = None,
+    rows: int | None = None,
+    sheet: str | None = None,
+) -> Table:
+    from hedgerow.tables.replay.table import read_replay_table
+
+    table = read_replay_table(
+        file, label=label, experts=experts, ignore=ignore, bounds=bounds, rows=rows, sheet=sheet
+    )
+    return Table(
+        losses=table.losses,
+        labels=table.labels,
+        advice=table.advice,
+        experts=table.experts,
+        actions=table.actions,
+    )

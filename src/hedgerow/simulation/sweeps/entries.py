@@ -1,0 +1,94 @@
+"""A sweep's algorithms and environments as they are written: a name, settings, and a grid of more."""
+
+import itertools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from hedgerow.errors import InputError
+
+MOST_ENTRIES = 100_000
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One point of a grid."""
+
+    name: str
+    label: str
+    settings: dict[str, Any]
+
+
+def read_entries(kind: str, written: Any) -> list[Entry]:
+    """Every point of every grid. Namesakes are labelled with the settings in which they differ."""
+    entries: list[Entry] = []
+    for number, item in enumerate(as_list(written), 1):
+        with place(f"{kind} {number}"):
+            entries += expand(item, MOST_ENTRIES - len(entries))
+    if not entries:
+        raise InputError(f"list at least one {kind}")
+    namesakes = defaultdict(list)
+    for entry in entries:
+        namesakes[entry.label].append(entry.settings)
+    varied = {label: varied_keys(group) for label, group in namesakes.items()}
+    entries = [with_settings_in_label(entry, varied[entry.label]) for entry in entries]
+    label, uses = Counter(entry.label for entry in entries).most_common(1)[0]
+    if uses > 1:
+        raise InputError(f"the {kind} {label} is listed twice")
+    return entries
+
+
+def expand(item: Any, room: int) -> list[Entry]:
+    settings = dict(item) if isinstance(item, dict) else {"name": item}
+    name, grid = settings.pop("name", None), settings.pop("grid", {})
+    label = settings.pop("as", name)
+    if not isinstance(name, str) or not isinstance(label, str):
+        raise InputError('it needs a name, as in name = "...", and any `as` must be text too')
+    if not isinstance(grid, dict) or not all(isinstance(values, list) and values for values in grid.values()):
+        raise InputError("a grid gives each setting a list of values, as in grid.actions = [2, 10]")
+    if both := sorted(settings.keys() & grid.keys()):
+        raise InputError(f"{both[0]} is set both in the grid and outside it")
+    if math.prod(map(len, grid.values())) > room:
+        raise InputError(f"its grid brings the sweep past {MOST_ENTRIES:,} combinations")
+    points = itertools.product(*grid.values())
+    return [Entry(name, label, settings | dict(zip(grid, point, strict=True))) for point in points]
+
+
+def varied_keys(group: list[dict[str, Any]]) -> set[str]:
+    keys = {key for settings in group for key in settings}
+    return {key for key in keys if any(settings.get(key) != group[0].get(key) for settings in group)}
+
+
+def with_settings_in_label(entry: Entry, keys: set[str]) -> Entry:
+    shown = ", ".join(f"{key}={as_text(value)}" for key, value in entry.settings.items() if key in keys)
+    return Entry(entry.name, f"{entry.label}({shown})", entry.settings) if shown else entry
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def check_keys(given: Collection[str], known: Collection[str], needed: Collection[str]) -> None:
+    if unknown := [key for key in given if key not in known]:
+        choices = f"choose from {', '.join(known)}" if known else "it takes none"
+        raise InputError(f"there is no setting {unknown[0]!r}; {choices}")
+    if missing := [key for key in needed if key not in given]:
+        raise InputError(f"it needs {' and '.join(missing)}")
+
+
+@contextmanager
+def place(name: str) -> Iterator[None]:
+    """Say where in the sweep an error is."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{name}: {error}") from None

@@ -1,0 +1,150 @@
+"""A sweep, read and checked in full before any of it runs."""
+
+import hashlib
+import itertools
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from hedgerow import __version__, checks
+from hedgerow.algorithms import Algorithm, Problem
+from hedgerow.environments import Environment
+from hedgerow.errors import InputError
+from hedgerow.simulation.run import problem_of
+from hedgerow.simulation.simulate import MOST_ROUNDS, seed_list, tuned
+from hedgerow.simulation.sweeps.building import SWEEP_KEYS, build_algorithm, build_environment
+from hedgerow.simulation.sweeps.entries import Entry, as_list, check_keys, place, read_entries
+
+PlanSource = str | os.PathLike[str] | Mapping[str, Any]
+
+MOST_BYTES = 10_000_000
+MOST_RUNS = 5_000_000
+DEFAULT_SEEDS = 8
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A point of the whole grid. It is run once for each seed."""
+
+    environment_entry: Entry
+    algorithm_entry: Entry
+    environment: Environment
+    algorithm: Algorithm
+    problem: Problem
+    rounds: int
+    delay: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    cells: list[Cell]
+    seeds: list[int]
+    curves: bool
+    identity: dict[str, str]  # a digest of each thing that the results depend on
+
+
+def read_plan(source: PlanSource) -> Plan:
+    if isinstance(source, Mapping):
+        return make_plan(msgspec.to_builtins(dict(source), enc_hook=as_builtin), Path())
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a sweep is the path of a TOML file, or a dict, not {type(source).__name__}")
+    path = Path(source).expanduser()
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    with place(path.name):
+        return make_plan(read_toml(path), path.parent)
+
+
+def as_builtin(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, range | os.PathLike):
+        return list(value) if isinstance(value, range) else os.fspath(value)
+    raise InputError(f"a sweep holds names, numbers and lists, not {value!r:.80}")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"it is over {MOST_BYTES:,} bytes; name a large table with file = instead")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text, as TOML must be") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not valid TOML: {error}") from None
+
+
+def make_plan(written: dict[str, Any], folder: Path) -> Plan:
+    check_keys(written, [*SWEEP_KEYS, "environments"], ["environments"])
+    environments = read_entries("environment", written["environments"])
+    built = [build_environment(entry, folder) for entry in environments]
+    algorithms = read_entries("algorithm", written.get("algorithms", []))
+    learners = [build_algorithm(entry) for entry in algorithms]
+    lengths = whole_numbers("rounds", written["rounds"], 1) if "rounds" in written else []
+    delays = whole_numbers("delay", written.get("delay", 0), 0)
+    seeds, curves = seed_list(written.get("seeds", DEFAULT_SEEDS)), written.get("curves", False)
+    checks.whole("a seed", max(seeds), 0, 2**63 - 1)
+    if not isinstance(curves, bool):
+        raise InputError(f"curves must be true or false, not {curves!r}")
+    runs = len(environments) * len(algorithms) * max(len(lengths), 1) * len(delays) * len(seeds)
+    if runs > MOST_RUNS:
+        raise InputError(f"it has {runs:,} runs, and the most is {MOST_RUNS:,}")
+
+    cells = []
+    for entry, environment in zip(environments, built, strict=True):
+        with place(f"environment {entry.label}"):
+            problem = problem_of(environment.start(seeds[0]))
+            for rounds, (named, learner) in itertools.product(
+                rounds_for(environment, lengths), zip(algorithms, learners, strict=True)
+            ):
+                with place(f"algorithm {named.label}"):
+                    algorithm = tuned(learner, rounds)
+                    algorithm.start(problem)  # a pair that does not fit fails now, not hours from now
+                cells += [Cell(entry, named, environment, algorithm, problem, rounds, lag) for lag in delays]
+    parts = {
+        "hedgerow release": __version__,
+        "algorithms": algorithms,
+        "environments": environments,
+        "table contents": [
+            contents(one) for entry, one in zip(environments, built, strict=True) if "file" in entry.settings
+        ],
+        "rounds": lengths,
+        "seeds": seeds,
+        "delay": delays,
+        "curves": curves,
+    }
+    identity = {name: digest(msgspec.json.encode(part, order="sorted")) for name, part in parts.items()}
+    return Plan(cells, seeds, curves, identity)
+
+
+def whole_numbers(name: str, written: Any, low: int) -> list[int]:
+    """One or a list. TOML reads 1e6 as a float, but people mean a million."""
+    values = [int(one) if isinstance(one, float) and one.is_integer() else one for one in as_list(written)]
+    values = [checks.whole(name, value, low, MOST_ROUNDS) for value in values]
+    if not values or len(set(values)) < len(values):
+        raise InputError(f"{name} must be a number, or a list of numbers with none repeated")
+    return values
+
+
+def rounds_for(environment: Environment, lengths: list[int]) -> list[int]:
+    if environment.rounds is None and not lengths:
+        raise InputError("it never ends, so give the sweep its rounds = ...")
+    if environment.rounds and max(lengths, default=0) > environment.rounds:
+        raise InputError(f"it has only {environment.rounds:,} rounds, not {max(lengths):,}")
+    return lengths or [environment.rounds or 0]
+
+
+def contents(environment: Environment) -> list[Any]:
+    """What was read from a file, so that saving the same table again changes nothing."""
+    arrays = [value for value in vars(environment).values() if isinstance(value, np.ndarray)]
+    return [(array.shape, digest(array)) for array in arrays]
+
+
+def digest(data: Any) -> str:
+    return hashlib.sha256(data).hexdigest()

@@ -1,0 +1,94 @@
+"""A sweep's results as a table with a row for each run, and their summary."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hedgerow.report.blocks import Block, Lead, Note, Table, count, number
+from hedgerow.simulation.run import checkpoints_for
+from hedgerow.simulation.sweeps.entries import Entry, as_text
+from hedgerow.simulation.sweeps.plan import Plan
+
+CELL = ("environment", "algorithm", "rounds", "delay")
+MOST_ROWS_SHOWN = 200
+
+
+def tidy_runs(plan: Plan, records: pl.DataFrame) -> pl.DataFrame:
+    cells = plan.cells
+    grid = pl.DataFrame(
+        {
+            "environment": [cell.environment_entry.label for cell in cells],
+            "algorithm": [cell.algorithm_entry.label for cell in cells],
+            "experts": [cell.problem.experts for cell in cells],
+            "actions": [cell.problem.actions for cell in cells],
+            "rounds": [cell.rounds for cell in cells],
+            "delay": [cell.delay for cell in cells],
+        }
+    )
+    settings = pl.DataFrame(
+        setting_columns("environment", [cell.environment_entry for cell in cells])
+        + setting_columns("algorithm", [cell.algorithm_entry for cell in cells])
+    )
+    each = np.repeat(np.arange(len(cells)), len(plan.seeds))
+    seeds = pl.Series("seed", np.tile(plan.seeds, len(cells)))
+    columns = [*grid[each], seeds, records["regret"], records["loss"], *settings[each]]
+    if plan.curves:
+        checkpoints = [pl.Series(checkpoints_for(cell.rounds, cell.problem.experts)) for cell in cells]
+        curves = [pl.Series(np.frombuffer(curve, "<f8")) for curve in records["curve"]]
+        columns += [pl.Series("checkpoints", checkpoints)[each], pl.Series("curve", curves)]
+    return pl.DataFrame(columns)
+
+
+def setting_columns(kind: str, entries: list[Entry]) -> list[pl.Series]:
+    keys = dict.fromkeys(key for entry in entries for key in entry.settings)
+    return [pl.Series(f"{kind}.name", [entry.name for entry in entries])] + [
+        setting_column(f"{kind}.{key}", [entry.settings.get(key) for entry in entries]) for key in keys
+    ]
+
+
+def setting_column(name: str, values: list[Any]) -> pl.Series:
+    """Numbers stay numbers; a column with anything else in it is text, with lists as JSON."""
+    kinds = {type(value) for value in values if value is not None}
+    if kinds <= {int, float} or kinds == {bool}:
+        return pl.Series(name, values, strict=False)
+    return pl.Series(name, [None if value is None else as_text(value) for value in values])
+
+
+def summarise(runs: pl.DataFrame) -> pl.DataFrame:
+    """A row for each point of the grid, over its seeds."""
+    return runs.group_by(CELL, maintain_order=True).agg(
+        seeds=pl.len(),
+        regret=pl.mean("regret"),
+        standard_error=pl.std("regret") / pl.len().sqrt(),
+        loss_per_round=(pl.col("loss") / pl.col("rounds")).mean(),
+    )
+
+
+def summary_blocks(summary: pl.DataFrame, reused: int, output: str) -> list[Block]:
+    delayed = bool(summary["delay"].max())
+    shown = summary.with_columns(
+        problem=pl.int_range(pl.len()).min().over("environment", "rounds", "delay"),
+        lowest=pl.col("regret") == pl.min("regret").over("environment", "rounds", "delay"),
+    ).sort("problem", maintain_order=True)[:MOST_ROWS_SHOWN]
+    rows = [
+        [row["environment"], f"{row['rounds']:,}", *[f"{row['delay']:,}"] * delayed, row["algorithm"]]
+        + [number(row[name]) for name in ("regret", "standard_error", "loss_per_round")]
+        for row in shown.iter_rows(named=True)
+    ]
+    headers = [
+        "Environment",
+        "Rounds",
+        *["Delay"] * delayed,
+        "Algorithm",
+        "Regret",
+        "Std. error",
+        "Loss a round",
+    ]
+    earlier = f" ({reused:,} from an earlier start)" if reused else ""
+    cut = f" These are the first {len(rows)} of {len(summary):,} rows." if len(rows) < len(summary) else ""
+    return [
+        Lead(f"{output} holds {count(int(summary['seeds'].sum()), 'run')}{earlier}."),
+        Table(headers, rows, highlight=shown["lowest"].arg_true().to_list(), left=(0, 2 + delayed)),
+        Note(f"Regret is against the best expert in hindsight, as a mean over the seeds.{cut}"),
+    ]
