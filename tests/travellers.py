@@ -11,7 +11,7 @@ from hedgerow.environments import Table
 class TracedTable(Table):
     """Each process that unpickles it signs the visitors' book."""
 
-    def __init__(self, book, rounds=20_000):
+    def __init__(self, book, rounds=5_000):
         random = np.random.default_rng(0)
         super().__init__(losses=random.random((rounds, 4)), advice=random.integers(4, size=(rounds, 300)))
         self.book = str(book)

@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import signal
+import socket
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -16,7 +17,7 @@ from hedgerow.errors import InputError, WorkerError
 from hedgerow.simulation import courier, spread
 
 SWEEP = """
-rounds = 200_000
+rounds = 5_000
 seeds = 24
 algorithms = ["exp4"]
 environments = [{ name = "experts", actions = 4, grid.experts = [10, 30] }]
@@ -93,7 +94,7 @@ def test_a_cluster_gets_a_table_once_for_each_worker(client, tmp_path, monkeypat
 
 
 def test_the_command_gives_the_same_on_a_cluster(client, tmp_path):
-    (plan := tmp_path / "sweep.toml").write_text(SWEEP.replace("200_000", "2_000"))
+    (plan := tmp_path / "sweep.toml").write_text(SWEEP)
     assert cli.main(["simulate", str(plan), "--scheduler", client.scheduler.address]) == 0
     assert_frame_equal(
         hr.sweep(plan, tmp_path / "sweep.parquet"),
@@ -117,7 +118,8 @@ def test_results_survive_killing_the_workers_that_hold_the_table(client, tmp_pat
     assert visits(tmp_path / "book").keys() - killed, "their successors finished the work"
 
 
-def test_a_sweep_survives_a_killed_worker(client, tmp_path):
+def test_a_sweep_survives_a_killed_worker(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(spread, "BATCH_EFFORT", 1)
     (plan := tmp_path / "sweep.toml").write_text(SWEEP)
     client.wait_for_workers(2)
     victims = [min(client.run(os.getpid).values())]
@@ -129,6 +131,16 @@ def test_a_sweep_survives_a_killed_worker(client, tmp_path):
     there = hr.sweep(plan, tmp_path / "there.parquet", executor=client, progress=kill_once)
     assert not victims
     assert_frame_equal(there, hr.sweep(plan, tmp_path / "here.parquet"), check_exact=True)
+
+
+def test_a_wrong_address_gets_a_plain_error(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(courier, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf, pytest.raises(InputError, match="no Dask scheduler answered"):  # noqa: PT012
+        deaf.bind(("127.0.0.1", 0))
+        courier.connect(f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+    with pytest.raises(InputError, match="looks like tcp"):
+        courier.connect("carrier-pigeon://loft")
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):

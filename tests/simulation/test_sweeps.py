@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 import hedgerow as hr
 from hedgerow import cli
 from hedgerow.errors import ConflictError, InputError, StorageError
+from hedgerow.simulation.sweeps.plan import read_plan
 
 GRID = """
 rounds = [300, 1e3]
@@ -191,6 +192,17 @@ def test_a_slip_is_named_before_anything_runs(tmp_path, old, new, message):
     with pytest.raises(InputError, match=rf"^grid\.toml: .*{message}"):
         hr.sweep("grid.toml", "out.parquet")
     assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_hard_instances_are_found_by_name_and_keep_their_protocol():
+    hard = {"name": "planted-expert", "experts": 8, "actions": 4, "gap": 0.1}
+    plan = SMALL | {"algorithms": "doubling-qftrl", "environments": [hard]}
+    with pytest.raises(
+        InputError, match=r"environment planted-expert: algorithm doubling-qftrl: .*restricted"
+    ):
+        read_plan(plan)
+    cell = read_plan(plan | {"environments": [hard | {"restricted": False}]}).cells[0]
+    assert (type(cell.environment), cell.environment.restricted) == (hr.environments.PlantedExpert, False)
 
 
 def test_the_summary_keeps_names_as_text(tmp_path, capsys):

@@ -1,6 +1,7 @@
 """`hedgerow simulate`."""
 
 import sys
+import warnings
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,7 @@ import typer
 
 from hedgerow.cli.output import AsJson, check_output, progress, show, show_json
 from hedgerow.errors import InputError
+from hedgerow.report.blocks import printable
 
 
 def simulate(
@@ -31,7 +33,11 @@ def simulate(
 
     if scheduler is not None and workers is not None:
         raise InputError("--workers counts this machine's threads, so it does not go with --scheduler.")
-    plan, output = read_plan(file), output or file.with_suffix(".parquet")
+    with warnings.catch_warnings(record=True) as cautions:
+        plan = read_plan(file)
+    for caution in cautions:
+        print(f"Caution: {printable(str(caution.message))}", file=sys.stderr)
+    output = output or file.with_suffix(".parquet")
     check_output(output, file)
     with nullcontext() if scheduler is None else connect(scheduler) as client:
         if client and not client.nthreads():

@@ -1,5 +1,6 @@
 """How an environment reaches an executor's workers. A large one travels once to each."""
 
+import asyncio
 import functools
 import pickle
 import sys
@@ -93,10 +94,17 @@ def dask_errors(client: Any) -> Iterator[None]:
 def connect(address: str) -> Any:
     """A client of a running Dask scheduler."""
     try:
-        from distributed import Client
+        from distributed import Client, Security, comm
     except ImportError:
         raise MissingExtraError("Running on a cluster", "dask") from None
+
+    async def knock() -> None:  # a Client that failed to connect would hang on its way out
+        await (
+            await comm.connect(address, timeout=CONNECT_SECONDS, **Security().get_connection_args("client"))
+        ).close()  # type: ignore[no-untyped-call]
+
     try:
+        asyncio.run(knock())
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except ValueError:
         raise InputError(f"a scheduler's address looks like tcp://HOST:8786, not {address!r}") from None

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -129,6 +130,7 @@ def replay(
     exact_names: bool = False,
     delay: int = 0,
     workers: int | None = None,
+    executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Replay:
     """How learners would have done on a table (a path, or a Polars or pandas frame) with a row per round.
@@ -150,19 +152,24 @@ def replay(
     )
     for caution in read.cautions:
         warnings.warn(caution, stacklevel=2)
-    return replay_table(read, algorithms, seeds, delay=delay, workers=workers, progress=progress)
+    return replay_table(
+        read, algorithms, seeds, delay=delay, workers=workers, executor=executor, progress=progress
+    )
 
 
 def replay_table(
     table: ReplayTable, algorithms: Algorithms | None, seeds: int | Iterable[int], **options: Any
 ) -> Replay:
     """`replay` for a table that has been read. The `options` are those of `simulate`."""
-    environment = Table(
+    chosen = [DEFAULT, *RIVALS] if algorithms is None else algorithms
+    return Replay(**vars(simulate(chosen, as_environment(table), seeds=seeds, **options)), table=table)
+
+
+def as_environment(table: ReplayTable) -> Table:
+    return Table(
         losses=table.losses,
         labels=table.labels,
         advice=table.advice,
         experts=table.experts,
         actions=table.actions,
     )
-    chosen = [DEFAULT, *RIVALS] if algorithms is None else algorithms
-    return Replay(**vars(simulate(chosen, environment, seeds=seeds, **options)), table=table)

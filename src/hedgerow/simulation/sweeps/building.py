@@ -1,6 +1,7 @@
 """From a sweep's entries to the algorithms and environments that they name."""
 
 import inspect
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,7 +10,9 @@ from hedgerow import environments
 from hedgerow.algorithms import Algorithm, lookup
 from hedgerow.environments import Environment, Table
 from hedgerow.errors import InputError
-from hedgerow.simulation.sweeps.entries import Entry, check_keys, place
+from hedgerow.simulation.replay import as_environment
+from hedgerow.simulation.sweeps.entries import Entry, check_keys, flag, place
+from hedgerow.tables.replay.table import read_replay_table
 
 Built = TypeVar("Built")
 SWEEP_KEYS = ("rounds", "seeds", "delay", "curves", "algorithms")
@@ -22,13 +25,20 @@ def build_algorithm(entry: Entry) -> Algorithm:
 
 def build_environment(entry: Entry, folder: Path) -> Environment:
     with place(f"environment {entry.label}"):
-        kind = environment_named(entry.name)
-        if kind is Table and "file" in entry.settings:
-            return call(table_from_file, entry.settings | {"file": locate(entry.settings["file"], folder)})
-        try:
-            return call(kind, entry.settings)
-        except InputError as error:
-            raise InputError(f"{error}{hint(kind, entry.settings)}") from None
+        kind, settings = environment_named(entry.name), dict(entry.settings)
+        restricted = settings.pop("restricted", None)
+        if kind is Table and "file" in settings:
+            environment: Environment = call(
+                table_from_file, settings | {"file": locate(settings["file"], folder)}
+            )
+        else:
+            try:
+                environment = call(kind, settings)
+            except InputError as error:
+                raise InputError(f"{error}{hint(kind, settings)}") from None
+        if restricted is not None:
+            environment.restricted = flag("restricted", restricted)
+        return environment
 
 
 def environment_named(name: str) -> Callable[..., Environment]:
@@ -79,16 +89,18 @@ def table_from_file(
     bounds: tuple[float, float] | None = None,
     rows: int | None = None,
     sheet: str | None = None,
+    exact_names: bool = False,
 ) -> Table:
-    from hedgerow.tables.replay.table import read_replay_table
-
     table = read_replay_table(
-        file, label=label, experts=experts, ignore=ignore, bounds=bounds, rows=rows, sheet=sheet
+        file,
+        label=label,
+        experts=experts,
+        ignore=ignore,
+        bounds=bounds,
+        rows=rows,
+        sheet=sheet,
+        exact_names=exact_names,
     )
-    return Table(
-        losses=table.losses,
-        labels=table.labels,
-        advice=table.advice,
-        experts=table.experts,
-        actions=table.actions,
-    )
+    for caution in table.cautions:
+        warnings.warn(f"{file.name}: {caution}", stacklevel=1)
+    return as_environment(table)

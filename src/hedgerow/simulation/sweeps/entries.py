@@ -77,6 +77,12 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+    return value
+
+
 def check_keys(given: Collection[str], known: Collection[str], needed: Collection[str]) -> None:
     if unknown := [key for key in given if key not in known]:
         choices = f"choose from {', '.join(known)}" if known else "it takes none"

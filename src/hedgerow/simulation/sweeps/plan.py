@@ -19,7 +19,7 @@ from hedgerow.errors import InputError
 from hedgerow.simulation.run import problem_of
 from hedgerow.simulation.simulate import MOST_ROUNDS, seed_list, tuned
 from hedgerow.simulation.sweeps.building import SWEEP_KEYS, build_algorithm, build_environment
-from hedgerow.simulation.sweeps.entries import Entry, as_list, check_keys, place, read_entries
+from hedgerow.simulation.sweeps.entries import Entry, as_list, check_keys, flag, place, read_entries
 
 PlanSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -88,10 +88,11 @@ def make_plan(written: dict[str, Any], folder: Path) -> Plan:
     learners = [build_algorithm(entry) for entry in algorithms]
     lengths = whole_numbers("rounds", written["rounds"], 1) if "rounds" in written else []
     delays = whole_numbers("delay", written.get("delay", 0), 0)
-    seeds, curves = seed_list(written.get("seeds", DEFAULT_SEEDS)), written.get("curves", False)
+    seeds, curves = (
+        seed_list(written.get("seeds", DEFAULT_SEEDS)),
+        flag("curves", written.get("curves", False)),
+    )
     checks.whole("a seed", max(seeds), 0, 2**63 - 1)
-    if not isinstance(curves, bool):
-        raise InputError(f"curves must be true or false, not {curves!r}")
     runs = len(environments) * len(algorithms) * max(len(lengths), 1) * len(delays) * len(seeds)
     if runs > MOST_RUNS:
         raise InputError(f"it has {runs:,} runs, and the most is {MOST_RUNS:,}")
@@ -105,7 +106,8 @@ def make_plan(written: dict[str, Any], folder: Path) -> Plan:
             ):
                 with place(f"algorithm {named.label}"):
                     algorithm = tuned(learner, rounds)
-                    algorithm.start(problem)  # a pair that does not fit fails now, not hours from now
+                    start = algorithm.start_restricted if environment.restricted else algorithm.start
+                    start(problem)  # a pair that does not fit fails now, not hours from now
                 cells += [Cell(entry, named, environment, algorithm, problem, rounds, lag) for lag in delays]
     parts = {
         "hedgerow release": __version__,
