@@ -99,13 +99,12 @@ def connect(address: str) -> Any:
         raise MissingExtraError("Running on a cluster", "dask") from None
 
     async def knock() -> None:  # a Client that failed to connect would hang on its way out
-        await (
-            await comm.connect(address, timeout=CONNECT_SECONDS, **Security().get_connection_args("client"))
-        ).close()  # type: ignore[no-untyped-call]
+        security = Security().get_connection_args("client")
+        await (await comm.connect(address, timeout=CONNECT_SECONDS, **security)).close()
 
     try:
         asyncio.run(knock())
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except ValueError:
         raise InputError(f"a scheduler's address looks like tcp://HOST:8786, not {address!r}") from None
     except OSError:
