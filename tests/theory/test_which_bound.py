@@ -33,6 +33,7 @@ def bound_of(results, algorithm, **changes):
             "Theorem 4.1",
             bounds.doubling_qftrl(experts=5, rounds=400, capacity=0.25, guess=2),
         ),
+        (hr.Auto(), "Auto's bound", bounds.auto(experts=5, rounds=100, capacity=1)),
         (hr.Adaptive(), "Theorem A'", bounds.adaptive(experts=5, rounds=100, capacity=1)),
     ],
 )
@@ -53,6 +54,10 @@ def test_the_environment_decides_the_capacity_and_the_protocol(results):
     alike.restricted = True
     expected = bounds.adaptive_restricted(experts=5, rounds=100, capacity=0)
     assert bound_of(results, hr.Adaptive(), environment=alike) == ("Theorem A", expected)
+    # Auto's learned expert may disagree with distributions that agree among themselves.
+    assert bound_of(results, hr.Auto(), environment=alike).regret == bounds.auto(
+        experts=5, rounds=100, capacity=4
+    )
 
 
 def test_no_bound_with_a_delay_a_reacting_environment_or_abstention(results):

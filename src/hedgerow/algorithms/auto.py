@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow.algorithms.base import Algorithm, Problem
+from hedgerow.algorithms.base import Algorithm, Conditions, Problem
 from hedgerow.algorithms.cues import CUES
 from hedgerow.algorithms.learned_expert import (
     LearnedExpert,
@@ -21,6 +21,7 @@ from hedgerow.kernels.jit import compiled
 from hedgerow.kernels.lanes import WIDTH
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
+from hedgerow.theory.bounds import Bound, auto
 
 USERS_PRIOR = 0.005  # the master's first weight on all the user's experts; the learned one has the rest
 
@@ -61,6 +62,10 @@ class Auto(Algorithm):
     """
 
     takes_priors = takes_floors = True
+
+    def bound(self, problem: Problem, conditions: Conditions) -> Bound:
+        spread = problem.width if conditions.soft else conditions.capacity
+        return Bound("Auto's bound", auto(experts=problem.experts, rounds=conditions.rounds, capacity=spread))
 
     def memo_size(self, problem: Problem) -> int:
         return (1 + WIDTH + CUES * problem.actions) + (OFFSETS + 1 + problem.experts)

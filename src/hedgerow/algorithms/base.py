@@ -44,6 +44,7 @@ class Conditions:
     rounds: int
     capacity: float  # at least the mean over the rounds
     restricted: bool = False
+    soft: bool = True  # the advice may be distributions
 
 
 @dataclass(frozen=True, repr=False)

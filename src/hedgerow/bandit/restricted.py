@@ -85,7 +85,9 @@ class RestrictedBandit:
     def _column(self, backers: Any) -> Floats:
         experts = self._experts
         if isinstance(backers, np.ndarray) and backers.dtype.kind in "fb":
-            if backers.shape != (len(experts),) or not 0 <= backers.min() <= backers.max() <= 1:
+            if backers.shape != (len(experts),) or not (
+                backers.dtype.kind == "b" or 0 <= backers.min() <= backers.max() <= 1
+            ):
                 raise InputError(f"an array of backers must be {len(experts)} probabilities")
             return backers
         if isinstance(backers, str) or not np.iterable(backers):

@@ -47,7 +47,8 @@ class Results:
         if self.delay or self.abstained or not environment.oblivious:
             return {}
         capacity = min(environment.capacity(self.rounds), problem.width - 1)
-        conditions = Conditions(self.rounds, capacity, environment.restricted)
+        soft = environment.start(self.seeds[0]).advice.ndim == 2
+        conditions = Conditions(self.rounds, capacity, environment.restricted, soft)
         found = {name: algorithm.bound(problem, conditions) for name, algorithm in self.algorithms.items()}
         return {name: bound for name, bound in found.items() if bound}
 
