@@ -9,7 +9,7 @@ from hedgerow.errors import InputError
 from hedgerow.kernels import plan, tallies
 from hedgerow.kernels.advice import PICKED, PLAIN, SOFT, Advice
 from hedgerow.kernels.boundary import BETS, PRIOR, margins
-from hedgerow.kernels.evidence import PENDING, Outcome
+from hedgerow.kernels.scoring import PENDING, Outcome
 from hedgerow.verdict import Standings, feed, resize, start
 from hedgerow.verdict.gathering import settled
 
@@ -44,7 +44,7 @@ def test_sums_match_a_plain_transcription(soft, informed):
             for j in np.flatnonzero(theta.any(axis=1)):
                 gap = theta[i] - theta[j]
                 lead = gap.clip(min=0) @ low + gap.clip(max=0) @ high
-                leads[i, :, j] += 1, lead, lead**2
+                leads[:, i, j] += 1, lead, lead**2
     lines = [tallies.AWAKE, tallies.GAINS, tallies.GAIN_SQUARES, tallies.LOSSES, tallies.LOSS_SQUARES]
     np.testing.assert_allclose(evidence.experts[lines], sums)
     np.testing.assert_allclose(evidence.leads, leads, atol=1e-9)
@@ -66,7 +66,7 @@ def test_estimates_never_err_high_on_average_nor_fall_past_the_depth(seed):
         after = before.copy()
         feed(after, theta[None], [a], [phi[a]], [truth[a]], chances=phi)
         gain, loss = (after.experts - before.experts)[[tallies.GAINS, tallies.LOSSES]]
-        lead, forecast = (after.leads - before.leads)[:, tallies.LEAD], after.experts[tallies.FORECAST]
+        lead, forecast = (after.leads - before.leads)[tallies.LEAD], after.experts[tallies.FORECAST]
         assert min(*(gain - forecast), *(loss - 1 + forecast), *lead.flat) >= -after.totals["depth"] - 1e-9
         gains, losses, leads = gains + phi[a] * gain, losses + phi[a] * loss, leads + phi[a] * lead
     values = theta @ truth
@@ -109,7 +109,7 @@ def test_a_pending_reward_gives_every_sum_its_worst_case():
         after = before.copy()
         after.record(round, Outcome(1, chances[0, 1], reward, 1.0, chances[0]), 0)
         results.append(
-            [*after.experts[[tallies.GAINS, tallies.LOSSES]].flat, *after.leads[:, tallies.LEAD].flat]
+            [*after.experts[[tallies.GAINS, tallies.LOSSES]].flat, *after.leads[tallies.LEAD].flat]
         )
     assert (np.array(results[0]) <= np.min(results[1:], axis=0) + 1e-12).all()
 

@@ -103,7 +103,7 @@ def restore(cls: type["Bandit"], header: Header, arrays: Any, clock: Callable[[]
     machine = bandit._machine = Machine(algorithm, problem, header.settings, header.seed)
     duels = len(arrays["evidence.duels"])
     machine.judge.evidence = machine.judge.evidence._replace(
-        duels=np.zeros(duels, DUEL), leads=np.zeros((duels, 3, problem.experts))
+        duels=np.zeros(duels, DUEL), leads=np.zeros((3, duels, problem.experts))
     )
     for name, array in [*fixed_arrays(machine.engine), *arrays_in("evidence", machine.judge.evidence)]:
         array[...] = matching(arrays, name, array.shape, array.dtype)

@@ -49,8 +49,8 @@ def adopt(totals: Any, experts: Floats, duels: Records, leads: Floats) -> None:
     for d in range(len(duels)):
         if duels[d]["successor"] != duels[d]["anchor"]:
             open_duel(totals, duels[d], duels[d]["successor"])
-            for line in range(leads.shape[1]):
-                fill(leads[d, line], 0.0)
+            for line in range(len(leads)):
+                fill(leads[line, d], 0.0)
 
 
 @kernel

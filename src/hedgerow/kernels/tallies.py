@@ -4,12 +4,16 @@ import numpy as np
 
 # `experts[line, expert]`. A "gain" estimates the reward and a "loss" one minus it; both can only err low on
 # average, so gains give lower limits and losses upper ones.
-AWAKE, WEIGHTS, WEIGHT_SQUARES, WEIGHTED_REWARDS, GAINS, GAIN_SQUARES, LOSSES, LOSS_SQUARES = range(8)
-FORECAST, NEXT_FORECAST = 8, 9
-GAIN, LOSS, WORK = 10, 11, 12  # this round's; also the lines of `actions`, less GAIN
+GAIN, LOSS, WORK = range(3)  # scratch for the round at hand
+GAINS, LOSSES, GAIN_SQUARES, LOSS_SQUARES = range(3, 7)
+AWAKE, WEIGHTS, WEIGHT_SQUARES, WEIGHTED_REWARDS = range(7, 11)
+FORECAST, NEXT_FORECAST = range(11, 13)
 LINES = 13
 
-# `leads[duel, line, expert]`: by how much the duel's anchor leads each expert.
+# `actions[line, action]` is all scratch: GAIN, LOSS, WORK and one more.
+CAPS, ACTION_LINES = 3, 4
+
+# `leads[line, duel, expert]`: by how much the duel's anchor leads each expert.
 SHARED, LEAD, LEAD_SQUARES = range(3)
 
 NOBODY = -1

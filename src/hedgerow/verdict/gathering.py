@@ -10,6 +10,7 @@ from hedgerow.kernels.arrays import Floats, Records, padded
 from hedgerow.kernels.evidence import FEW, Evidence, observe_many
 from hedgerow.kernels.plan import open_duel
 from hedgerow.kernels.tallies import (
+    ACTION_LINES,
     AWAKE,
     DUEL,
     FORECAST,
@@ -48,7 +49,9 @@ def start(
     totals["reserve"] = 1 - duels["risk"].sum()
     tallies = np.zeros((LINES, experts))
     tallies[[FORECAST, NEXT_FORECAST]] = 0.5
-    return Evidence(totals, tallies, duels, np.zeros((len(duels), 3, experts)), np.zeros((2, actions)))
+    return Evidence(
+        totals, tallies, duels, np.zeros((3, len(duels), experts)), np.zeros((ACTION_LINES, actions))
+    )
 
 
 def resize(evidence: Evidence, experts: int, actions: int) -> Evidence:
@@ -65,8 +68,8 @@ def resize(evidence: Evidence, experts: int, actions: int) -> Evidence:
             if not duel["seat"]:
                 open_duel(totals[0], duel, duel["anchor"])
         duels = np.concatenate([duels, added])
-    leads = padded(evidence.leads, (len(duels), 3, experts))
-    return Evidence(totals, tallies, duels, leads, np.zeros((2, actions)))
+    leads = padded(evidence.leads, (3, len(duels), experts))
+    return Evidence(totals, tallies, duels, leads, np.zeros((ACTION_LINES, actions)))
 
 
 def settled(evidence: Evidence) -> Floats:

@@ -32,8 +32,8 @@ class Limits:
         self.awake = self.sums[AWAKE]
         self.ever_present = self.awake >= totals["weight"] * (1 - 1e-12)
         self.effective = ratio(self.sums[WEIGHTS] ** 2, self.sums[WEIGHT_SQUARES], 0.0)
-        active = (evidence.duels["anchor"] != NOBODY) & evidence.leads[:, SHARED].any(axis=1)
-        self.duels, self._leads = evidence.duels[active], evidence.leads[active]
+        active = (evidence.duels["anchor"] != NOBODY) & evidence.leads[SHARED].any(axis=1)
+        self.duels, self._leads = evidence.duels[active], evidence.leads[:, active]
         self._risk, self._depth = risk, float(totals["depth"])
         self._shares = _shares(len(self.awake), int(totals["founders"]))
 
@@ -66,7 +66,7 @@ class Limits:
         apart = ~(self.ever_present & self.ever_present[expert])
         result[apart] = np.nan
         for duel in np.flatnonzero((self.duels["anchor"] == expert) & ~self.duels["reverse"]):
-            result[apart] = -ratio(self._leads[duel, LEAD], self._leads[duel, SHARED], np.nan)[apart]
+            result[apart] = -ratio(self._leads[LEAD, duel], self._leads[SHARED, duel], np.nan)[apart]
         return np.minimum(np.maximum(result, self.lead(expert, reverse=True)), -self.lead(expert))
 
     def beaten(self, rivals: Flags) -> Floats:
@@ -92,8 +92,8 @@ class Limits:
         """[duel, expert] lower limits."""
         others = 1 - self._shares[self.duels["anchor"]]
         risks = 3 / 4 * self._risk * np.outer(self.duels["risk"] / others, self._shares)
-        sums = self._leads[:, LEAD] - margins(self._leads[:, LEAD_SQUARES], risks, self._depth)
-        return np.clip(ratio(sums, self._leads[:, SHARED], -1.0), -1, 1)
+        sums = self._leads[LEAD] - margins(self._leads[LEAD_SQUARES], risks, self._depth)
+        return np.clip(ratio(sums, self._leads[SHARED], -1.0), -1, 1)
 
     def _interval(self, risk: float) -> tuple[Floats, Floats]:
         squares = np.maximum(self.sums[[GAIN_SQUARES, LOSS_SQUARES]], 0)
