@@ -17,7 +17,7 @@ WORLDS = {
     "steady": (lambda progress: 0.5, lambda action, reward: 0),
     "rare successes": (lambda progress: 0.05, lambda action, reward: 0),
     "drift": (lambda progress: 0.9 if progress < 0.4 else 0.2, lambda action, reward: 0),
-    "successes sooner": (lambda progress: 0.5, lambda action, reward: 0 if reward else 0.1),
+    "successes sooner": (lambda progress: 0.5, lambda action, reward: 0 if reward else 0.25),
     "one action's failures later": (
         lambda progress: 0.5,
         lambda action, reward: 0.3 * (action == reward == 0),

@@ -21,7 +21,7 @@ from hedgerow.kernels.tallies import (
     NOBODY,
 )
 
-GATE = 0.1  # baselines may deepen an estimate's fall by this share of the steadiest expert's noise
+GATE = 0.05  # baselines may deepen an estimate's fall by this times the root of the rounds
 MEMORY = 0.9  # what the baselines keep from one plan to the next
 FIRST_ELECTION, TERM = 64, 1.5  # a seat changes hands at most once while the rounds grow by this factor
 
@@ -65,14 +65,11 @@ def draw_up(totals: Any, experts: Floats, duels: Records, ahead: int) -> None:
         totals["baselines"][1, b] = (rewards[b] + mean) / (plays[b] + 1)
     scale(plays, MEMORY)
     scale(rewards, MEMORY)
+    totals["gate"][1] = GATE * math.sqrt(totals["switch"])
 
-    steadiest = math.inf
     for i in range(count):
         gains, losses = max(experts[GAINS, i], 0.0), max(experts[LOSSES, i], 0.0)
         experts[NEXT_FORECAST, i] = (gains + 0.5) / (gains + losses + 1)
-        squares = experts[GAIN_SQUARES, i] + experts[LOSS_SQUARES, i]
-        steadiest = min(steadiest, (squares + 1) / (experts[AWAKE, i] + 1))
-    totals["gate"][1] = GATE * math.sqrt(max(steadiest, 0.0) * totals["switch"])
 
     if rounds >= max(totals["election"], FIRST_ELECTION):
         _elect(totals, experts, duels)
