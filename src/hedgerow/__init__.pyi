@@ -1,6 +1,7 @@
 from . import environments as environments
 from . import errors as errors
 from . import theory as theory
+from .adapters.panel import Panel as Panel
 from .algorithms.adaptive import Adaptive as Adaptive
 from .algorithms.auto import Auto as Auto
 from .algorithms.base import Algorithm as Algorithm

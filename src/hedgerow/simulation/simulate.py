@@ -40,14 +40,10 @@ def simulate(
     A horizon-tuned algorithm that was given no horizon is tuned for `rounds`. Under `restricted` advice,
     the default only where the environment calls for it, a learner picks an expert before it sees any.
     """
-    if not isinstance(environment, Environment):
-        raise InputError(f"environment must be one of hedgerow.environments, not {environment!r}")
+    rounds = rounds_to_play(environment, rounds)
     if restricted is not None:
         environment = copy.copy(environment)
         environment.restricted = bool(restricted)
-    rounds = checks.whole(
-        "rounds", environment.rounds if rounds is None else rounds, 1, environment.rounds or MOST_ROUNDS
-    )
     seeds, delay = seed_list(seeds), checks.whole("delay", delay, 0)
     named = {name: tuned(algorithm, rounds) for name, algorithm in by_name(algorithms).items()}
     problem = problem_of(environment.start(seeds[0]))
@@ -82,6 +78,15 @@ def simulate(
         expert_losses,
         weights,
         abstained,
+    )
+
+
+def rounds_to_play(environment: Environment, rounds: int | None) -> int:
+    """As many as were asked for, or else all that the environment has."""
+    if not isinstance(environment, Environment):
+        raise InputError(f"environment must be one of hedgerow.environments, not {environment!r}")
+    return checks.whole(
+        "rounds", environment.rounds if rounds is None else rounds, 1, environment.rounds or MOST_ROUNDS
     )
 
 

@@ -17,7 +17,7 @@ from hedgerow.algorithms import Algorithm, Problem
 from hedgerow.environments import Environment
 from hedgerow.errors import InputError
 from hedgerow.simulation.run import problem_of
-from hedgerow.simulation.simulate import MOST_ROUNDS, seed_list, tuned
+from hedgerow.simulation.simulate import MOST_ROUNDS, rounds_to_play, seed_list, tuned
 from hedgerow.simulation.sweeps.building import SWEEP_KEYS, build_algorithm, build_environment
 from hedgerow.simulation.sweeps.entries import Entry, as_list, check_keys, flag, place, read_entries
 
@@ -137,9 +137,7 @@ def whole_numbers(name: str, written: Any, low: int) -> list[int]:
 def rounds_for(environment: Environment, lengths: list[int]) -> list[int]:
     if environment.rounds is None and not lengths:
         raise InputError("it never ends, so give the sweep its rounds = ...")
-    if environment.rounds and max(lengths, default=0) > environment.rounds:
-        raise InputError(f"it has only {environment.rounds:,} rounds, not {max(lengths):,}")
-    return lengths or [environment.rounds or 0]
+    return [rounds_to_play(environment, rounds) for rounds in lengths] or [environment.rounds or 0]
 
 
 def contents(environment: Environment) -> list[Any]:

@@ -1,0 +1,1 @@
+"""hedgerow among other libraries: their models as experts; river, coba and gymnasium."""

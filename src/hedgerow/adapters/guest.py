@@ -1,0 +1,66 @@
+"""A bandit as the guest of another library, which names the actions only when it asks for a choice."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hedgerow.adapters.panel import Panel
+from hedgerow.algorithms import Algorithm, as_algorithm
+from hedgerow.bandit import Bandit, Decision
+from hedgerow.bandit.decision import Name
+
+MOST_PENDING = 10_000
+FOR_EVER = 1e12  # seconds
+
+
+class Guest:
+    """A choice that is never rewarded is discarded: hosts that replay logs leave most choices so."""
+
+    bandit: Bandit | None = None
+    panel: Panel | None = None
+
+    def __init__(
+        self,
+        experts: Mapping[Any, Any] | None,
+        algorithm: Algorithm | str | None,
+        seed: int | None,
+        bounds: tuple[float, float],
+    ) -> None:
+        self.experts, self.algorithm, self.seed, self.bounds = experts, as_algorithm(algorithm), seed, bounds
+        self.offered: Sequence[Name] = ()
+        self.eligible: Sequence[Name] | None = None
+
+    def choose(self, context: Any, offered: Sequence[Name]) -> Decision:
+        offered = offered if isinstance(offered, range) else list(offered)
+        if self.bandit is None:
+            self.bandit = self.start(offered)
+        if offered != self.offered:
+            self.admit(self.bandit, offered)
+        advice = self.panel.advise(context) if self.panel else None
+        return self.bandit.choose(advice, eligible=self.eligible)
+
+    def start(self, offered: Sequence[Name]) -> Bandit:
+        if self.experts is not None:
+            self.panel = Panel(self.experts, offered)
+            for label in self.panel.classes:
+                if label not in offered:
+                    self.panel.add_action(label)
+        return Bandit(
+            self.panel.actions if self.panel else offered,
+            self.panel.experts if self.panel else None,
+            self.algorithm,
+            self.seed,
+            bounds=self.bounds,
+            window=FOR_EVER,
+            missing="discard",
+            max_pending=MOST_PENDING,
+        )
+
+    def admit(self, bandit: Bandit, offered: Sequence[Name]) -> None:
+        """Add the actions that are new, and forbid those that are not on offer."""
+        known, distinct = set(bandit.actions), dict.fromkeys(offered)
+        for action in distinct:
+            if action not in known:
+                bandit.add_action(action)
+                if self.panel:
+                    self.panel.add_action(action)
+        self.offered, self.eligible = offered, None if known <= distinct.keys() else offered

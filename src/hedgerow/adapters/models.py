@@ -1,0 +1,47 @@
+"""Fitted models in scikit-learn's manner, which answer a whole batch at once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hedgerow.adapters.contexts import as_frame
+from hedgerow.bandit.decision import Name
+from hedgerow.errors import InputError
+
+
+@dataclass(frozen=True)
+class Model:
+    fitted: Any
+    soft: bool  # it advises its probabilities, not its prediction
+
+    @property
+    def classes(self) -> list[Any]:
+        """Read afresh, as the model may have been fitted again."""
+        return list(np.asarray(getattr(self.fitted, "classes_", ())).tolist())
+
+    def opinions(self, contexts: Any) -> list[Any]:
+        columns = getattr(self.fitted, "feature_names_in_", None)
+        if columns is not None and isinstance(contexts, list) and hasattr(contexts[0], "keys"):
+            contexts = as_frame(contexts, list(columns))
+        if not self.soft:
+            predictions = np.asarray(self.fitted.predict(contexts))
+            return list((predictions[:, 0] if predictions.shape[1:] == (1,) else predictions).tolist())
+        rows, classes = np.asarray(self.fitted.predict_proba(contexts)).tolist(), self.classes
+        return [dict(zip(classes, row, strict=True)) for row in rows] if classes else list(rows)
+
+
+def as_model(name: Name, expert: Any) -> Model | None:
+    """A model, if `expert` is one or is its `predict` or `predict_proba`."""
+    method = getattr(expert, "__name__", None)
+    fitted = getattr(expert, "__self__", expert) if method in ("predict", "predict_proba") else expert
+    if not hasattr(fitted, "predict") and not hasattr(fitted, "predict_proba"):
+        return None
+    if hasattr(fitted, "__sklearn_tags__"):
+        from sklearn.utils.validation import check_is_fitted
+
+        try:
+            check_is_fitted(fitted)
+        except (TypeError, ValueError):
+            raise InputError(f"expert {name!r} is a model that has not been fitted") from None
+    return Model(fitted, soft=method == "predict_proba" or not hasattr(fitted, "predict"))

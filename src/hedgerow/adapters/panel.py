@@ -1,0 +1,138 @@
+"""Functions and fitted models as experts: a context in, advice out."""
+
+import inspect
+import logging
+import threading
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from hedgerow.adapters.contexts import is_one_row, rows_of
+from hedgerow.adapters.models import Model, as_model
+from hedgerow.bandit.decision import Name
+from hedgerow.bandit.requests import Requests
+from hedgerow.bandit.roster import Roster
+from hedgerow.errors import InputError
+from hedgerow.kernels.intake import SUM_TOLERANCE
+
+Advice = dict[Name, Any]
+
+LOG = logging.getLogger("hedgerow")
+COUNTING = threading.Lock()
+
+
+class Panel:
+    """Asks each of `experts` about a context. The advice suits any bandit: in memory, durable or remote.
+
+    An expert is a function of one context, a fitted model, or a model's `predict_proba`. One that raises, or
+    answers with something that is not advice, abstains: `failures` counts that, and `errors` holds the
+    latest reason. `actions` is a count or a list of names, by default the models' classes.
+    """
+
+    def __init__(self, experts: Mapping[Any, Any], actions: int | Iterable[Name] | None = None) -> None:
+        if not isinstance(experts, Mapping):
+            raise InputError("experts must map each name to a function or a fitted model")
+        self.experts = Roster("expert", list(experts)).names
+        self._members = {
+            name: member(name, one) for name, one in zip(self.experts, experts.values(), strict=True)
+        }
+        self._models = {name: one for name, one in self._members.items() if isinstance(one, Model)}
+        self.classes = list(dict.fromkeys(label for one in self._models.values() for label in one.classes))
+        if actions is None and not self.classes:
+            raise InputError("give the panel its actions=, since no expert is a classifier that lists them")
+        self._set_actions(Roster("action", self.classes if actions is None else actions))
+        for name, model in self._models.items():
+            if model.classes and self._named.keys().isdisjoint(model.classes):
+                raise InputError(
+                    f"expert {name!r} predicts {model.classes!r:.80}, and none is among the actions"
+                )
+        self.failures = dict.fromkeys(self.experts, 0)
+        self.errors: dict[Name, str] = {}
+
+    @property
+    def actions(self) -> list[Name]:
+        return list(self._named)
+
+    def add_action(self, name: Name) -> None:
+        self._set_actions(self._requests.actions.with_member(name))
+
+    def advise(self, context: Any) -> Advice:
+        """For `choose`. A context is a row of features, a dict, a text, or a frame of one row."""
+        return self.advise_many(context if is_one_row(context) else [context])[0]
+
+    def advise_many(self, contexts: Any) -> list[Advice]:
+        """For `choose_many`, from a list, an array or a frame. Each model is called once."""
+        if isinstance(contexts, str | Mapping) or not np.iterable(contexts):
+            raise InputError("contexts must be a list, an array or a frame, with a row for each decision")
+        contexts = contexts if hasattr(contexts, "shape") else list(contexts)
+        size = len(contexts) if isinstance(contexts, list) else contexts.shape[0]
+        rows = rows_of(contexts) if len(self._models) < len(self._members) else []
+        columns = [
+            self._ask_model(name, one, contexts, size)
+            if isinstance(one, Model)
+            else [self._ask(name, one, row) for row in rows]
+            for name, one in self._members.items()
+        ]
+        return [dict(zip(self.experts, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def __repr__(self) -> str:
+        failures = sum(self.failures.values())
+        return f"<Panel: {len(self.experts)} experts, {len(self._named)} actions, {failures:,} failures>"
+
+    def _set_actions(self, actions: Roster) -> None:
+        self._requests, self._named = Requests(None, actions), {name: name for name in actions.names}
+
+    def _ask_model(self, name: Name, model: Model, contexts: Any, size: int) -> list[Any]:
+        try:
+            opinions = model.opinions(contexts) if size else []
+            if len(opinions) != size:
+                raise InputError(f"it gave {len(opinions)} answers to {size} contexts")
+        except Exception as error:
+            self._note_failure(name, error, size)
+            return [None] * size
+        try:
+            return list(map(self._named.__getitem__, opinions))
+        except (KeyError, TypeError):
+            return [self._ask(name, lambda opinion: opinion, opinion) for opinion in opinions]
+
+    def _ask(self, name: Name, function: Any, context: Any) -> Any:
+        try:
+            return self._checked(function(context))
+        except Exception as error:
+            self._note_failure(name, error, 1)
+            return None
+
+    def _checked(self, opinion: Any) -> Any:
+        """None, an action's name, or probabilities by name: plain values that any bandit accepts."""
+        actions = self._requests.actions
+        if opinion is None:
+            return None
+        if isinstance(opinion, str | int) or not isinstance(opinion, Mapping | list | tuple | np.ndarray):
+            return actions.names[actions.position(opinion)]
+        shares = self._requests.distribution(opinion)
+        if not any(shares):
+            return None
+        if not (min(shares) >= 0 and abs(sum(shares) - 1) < SUM_TOLERANCE):
+            raise InputError(f"probabilities must sum to 1, with none below 0, not {shares!r:.80}")
+        return {action: share for action, share in zip(actions.names, shares, strict=True) if share}
+
+    def _note_failure(self, name: Name, error: Exception, times: int) -> None:
+        with COUNTING:
+            first = name not in self.errors
+            self.failures[name] += times
+            self.errors[name] = f"{type(error).__name__}: {error}"
+        if first:
+            LOG.warning(
+                "Expert %r failed, so it abstains; Panel.failures counts any more.", name, exc_info=error
+            )
+
+
+def member(name: Name, expert: Any) -> Any:
+    if model := as_model(name, expert):
+        return model
+    if not callable(expert) or inspect.iscoroutinefunction(expert):
+        raise InputError(
+            f"expert {name!r} must be an ordinary function or a fitted model, not {expert!r:.80}"
+        )
+    return expert
