@@ -57,11 +57,12 @@ def test_a_typed_file_reads_like_a_clean_one(run):
     assert run(typed, missing_reward=0) == run(clean)
 
 
-def test_two_spellings_of_a_played_action_need_a_list(run):
-    text = f"{HEADER}a,1,0.5,a\nA,0,0.5,a\n"
+@pytest.mark.parametrize("other", ["A", "a."])
+def test_two_spellings_of_a_played_action_need_a_list(run, other):
+    text = f"{HEADER}a,1,0.5,a\n{other},0,0.5,a\n"
     with pytest.raises(InputError, match="one action or two"):
         run(text)
-    assert run(text, actions=["a", "A"])["policies"]["rule"]["snips"] == 1
+    assert run(text, actions=["a", other])["policies"]["rule"]["snips"] == 1
     assert run(text, actions=["a", "b"])["policies"]["rule"]["snips"] == 0.5
 
 
@@ -98,7 +99,7 @@ def test_obp_weights_each_row_by_its_slot():
 def own_log(statuses, worst=0, best=10):
     advice = [own.advice_column("llm:8b"), own.advice_column("mix", "=a"), own.advice_column("mix", "NA")]
     rows = [
-        f"{i},2026-01-01,'=a,0.5,{8 if status in (own.REWARDED, own.DEFAULTED) else ''},{status},{worst},{best},'=a,0.25,0.75"
+        f"{i},2026-01-01,'=a,0.5,{8 if status == own.REWARDED else ''},{status},{worst},{best},'=a,0.25,0.75"
         for i, status in enumerate(statuses)
     ]
     return "\n".join(

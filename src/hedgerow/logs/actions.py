@@ -77,7 +77,7 @@ class Actions:
         name = spelling if spelling in self._by_name else self._name(spelling)
         code = self._by_name.get(name)
         if code is None and self.typed:
-            if (key := action_key(name)) in MISSING or (key in DASHES and not logged):
+            if (key := _key(name)) in MISSING or (key in DASHES and not logged):
                 return EMPTY
             code = self._by_key.get(key)
         if code is None:
@@ -98,7 +98,11 @@ class Actions:
         self.names.append(name)
         self._by_name[name] = code
         if self.typed:
-            self._by_key.setdefault(action_key(name), code)
+            self._by_key.setdefault(_key(name), code)
         if logged:
             self._logged[code] = name
         return code
+
+
+def _key(name: str) -> str:
+    return action_key(name.removesuffix(".") or name)
