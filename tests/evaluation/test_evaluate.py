@@ -171,6 +171,7 @@ def test_probabilities_that_contradict_the_counts_raise_an_alarm():
     result = hr.evaluate(log, ["always:*"], actions=3)
     assert "1.50 times as often" in result.alarms[0]
     assert (result.verdict.kind, result.verdict.expert) == ("cannot tell", None)
+    assert hr.evaluate(log.with_columns(probability=1e-20)).alarms
     assert hr.evaluate(log.with_columns(probability=0.5), ["always:*"]).verdict.expert == "always:0"
 
 
@@ -214,6 +215,8 @@ def test_advice_that_the_logger_never_tries():
         ({"confidence": 95}, "confidence"),
         ({"tolerance": -1}, "tolerance"),
         ({"bounds": (1, 0)}, "bounds"),
+        ({"bounds": 5}, "bounds"),
+        ({"actions": 2.5}, "a count or a list"),
         ({"reward": "probability"}, "three different"),
         ({"context": ["reward"]}, "no column 'reward'"),
         ({"format": "csv"}, "format"),

@@ -26,7 +26,9 @@ class Audit:
         self.rarest = (1.0, 0)  # the least probability, and its line
 
     def add(self, rounds: Rounds, lines: Integers, actions: int) -> None:
-        weights, ratios = rounds.weights, rounds.weights / rounds.probabilities
+        # A cap can only lower the sums, and keeps one freak probability from drowning the evidence.
+        weights = rounds.weights
+        ratios = weights * np.minimum(1 / rounds.probabilities, 100 * actions)
         self.by_action = padded(self.by_action, (2, actions))
         self.by_action[0] += np.bincount(rounds.actions, ratios, actions)
         self.by_action[1] += np.bincount(rounds.actions, ratios * (ratios - 2 * weights), actions)
@@ -43,7 +45,7 @@ class Audit:
         if too_often := self._beyond_chance(excess, self.by_action[1] + self.squares):
             worst = too_often[0]
             return [
-                f"The logged probabilities contradict the log: {quote(actions[worst])} was played "
+                f"The logged probabilities contradict the log: {quote(actions[worst])} was played at least "
                 f"{1 + excess[worst] / self.rounds:.2f} times as often as they allow. Either they are "
                 "wrong, or rows were left out in a way that depends on the action."
             ]

@@ -1,6 +1,6 @@
 """Numbers for a log's actions, which may come to light only as it is read."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 
 import numpy as np
 import polars as pl
@@ -30,7 +30,11 @@ class Actions:
         self._spellings = [(pl.Enum([]), np.zeros(0, np.int32))] * 2  # seen in advice, and as played
         if declared is not None:
             listed = range(declared) if isinstance(declared, int | np.integer) else declared
-            if isinstance(listed, str) or not 0 < len(listed) <= MOST_ACTIONS:
+            if (
+                isinstance(listed, str)
+                or not isinstance(listed, Sized)
+                or not 0 < len(listed) <= MOST_ACTIONS
+            ):
                 raise InputError(f"actions is a count or a list of 1 to {MOST_ACTIONS:,} names.")
             for name in map(self._name, listed):
                 if name in self._by_name:

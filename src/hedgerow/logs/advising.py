@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hedgerow.errors import InputError
 from hedgerow.kernels.advice import ASLEEP
-from hedgerow.kernels.arrays import Flags, Floats
+from hedgerow.kernels.arrays import Flags, Floats, Picks
 from hedgerow.kernels.intake import SUM_TOLERANCE
 from hedgerow.logs.actions import UNKNOWN
 from hedgerow.logs.batch import Batch
@@ -145,12 +145,11 @@ def _shares(parts: list[Part], rows: slice, batch: Batch, width: int, offered: F
             own[:, spare] = np.nan_to_num(1 - given)
             continue
         if isinstance(part, Even):
-            own[:, part.actions if offered is None else slice(offered.shape[1])] = 1 / (
+            own[:, _columns(part.actions) if offered is None else slice(offered.shape[1])] = 1 / (
                 len(part.actions) or 1
             )
         elif isinstance(part, Spread):
-            in_order = np.array_equal(part.actions, np.arange(len(part.actions)))
-            own[:, slice(len(part.actions)) if in_order else part.actions] = part.shares[rows]
+            own[:, _columns(part.actions)] = part.shares[rows]
         else:
             own[each, part[rows].clip(0)] = part[rows] >= 0
         if offered is not None:
@@ -158,3 +157,8 @@ def _shares(parts: list[Part], rows: slice, batch: Batch, width: int, offered: F
             with np.errstate(invalid="ignore"):  # in rows of bad advice, which are left out
                 np.divide(own, sums := own.sum(axis=1, keepdims=True), out=own, where=sums > 0)
     return shares
+
+
+def _columns(actions: Picks) -> Picks | slice:
+    """A slice where one will do, since it is several times faster to assign to."""
+    return slice(len(actions)) if np.array_equal(actions, np.arange(len(actions))) else actions

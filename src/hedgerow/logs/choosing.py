@@ -63,7 +63,7 @@ class Chooser:
                 "policies is a list of names, or a dict from names to columns, arrays or functions."
             )
         if incumbent is not None and str(incumbent) not in dict(pairs):
-            if incumbent not in (LOGGED, UNIFORM):
+            if incumbent not in (LOGGED, UNIFORM, *self.layout) and not str(incumbent).startswith(ALWAYS):
                 raise InputError(
                     f"The incumbent {quote(incumbent)} is not {list_names(list(dict(pairs)), 'or')}."
                 )

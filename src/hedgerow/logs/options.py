@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from hedgerow.errors import InputError
 
@@ -30,14 +31,12 @@ class Options:
             raise InputError(f"The format is one of {', '.join(FORMATS)}, not {self.format!r}.")
         if self.reward is not None and self.loss is not None:
             raise InputError("Name a reward column or a loss column, not both.")
-        if self.bounds is not None and not (
-            len(self.bounds) == 2 and 0 < self.bounds[1] - self.bounds[0] < math.inf
-        ):
+        if self.bounds is not None and not _is_range(self.bounds):
             raise InputError(f"bounds is two finite numbers, the lower one first, not {self.bounds}.")
 
     @property
     def worst_and_best(self) -> tuple[float, float]:
-        low, high = map(float, self.bounds or (0, 1))
+        low, high = map(float, (0, 1) if self.bounds is None else self.bounds)
         return (low, high) if self.loss is None else (high, low)
 
     def refuse(self, kind: str, *names: str) -> None:
@@ -45,3 +44,11 @@ class Options:
         for name in names:
             if getattr(self, name) is not None:
                 raise InputError(f"The {name} option does not apply to {kind}.")
+
+
+def _is_range(bounds: Any) -> bool:
+    try:
+        low, high = bounds
+        return bool(0 < high - low < math.inf)
+    except (TypeError, ValueError):
+        return False

@@ -33,7 +33,7 @@ class Played(NamedTuple):
 class Even(NamedTuple):
     """Equal probabilities for a row's offered actions or, where it lists none, for these."""
 
-    actions: list[int]
+    actions: Picks
 
 
 Part = Picks | Spread | Played | Even  # Picks: an action a row
@@ -69,7 +69,8 @@ def logged() -> Policy:
 
 
 def uniform(actions: list[int]) -> Policy:
-    return Policy(lambda batch: Even(actions))
+    even = Even(np.array(actions, np.int32))
+    return Policy(lambda batch: even)
 
 
 def always(action: int) -> Policy:
