@@ -1,6 +1,6 @@
 """How often a live bandit's intervals ever miss, and how often equally good experts ever get a winner.
 
-python benchmarks/verdict_errors.py [--runs 200] [--rounds 500] [--every 1] [--confidence 0.95]
+python benchmarks/verdict_errors.py [--runs 100] [--rounds 400] [--every 1] [--confidence 0.95]
 """
 
 import argparse
@@ -49,7 +49,7 @@ def run(world, seed, rounds, every, **settings):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"runs": 200, "rounds": 500, "every": 1, "confidence": 0.95}.items():
+    for name, default in {"runs": 100, "rounds": 400, "every": 1, "confidence": 0.95}.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
     options = parser.parse_args()
     print("| World | A value missed | A difference missed | An expert won or was beaten |")

@@ -1,6 +1,6 @@
 """Rounds to name an expert within 0.01 of the best, beside an even split that shares nothing.
 
-    python benchmarks/verdict_rounds.py TABLES_FOLDER [--explore 0 0.1 0.5] [--seeds 3] [--only NAME ...]
+    python benchmarks/verdict_rounds.py TABLES_FOLDER [--explore 0.1 0.3 0.5] [--seeds 3] [--only NAME ...]
 
 Rows are drawn with replacement, up to 5 million. Both sides look whenever the rounds have grown by 5%, at 95%
 confidence, with the same boundary. The split stops as soon as either its separate intervals or its pairwise
@@ -63,7 +63,7 @@ def splitting(earnings, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--explore", type=float, nargs="+", default=[0, 0.1, 0.5])
+    parser.add_argument("--explore", type=float, nargs="+", default=[0.1, 0.3, 0.5])
     parser.add_argument("--algorithm", default="auto")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", nargs="+")

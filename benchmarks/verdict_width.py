@@ -84,7 +84,7 @@ def main():
         print("Our width over theirs, for 3 policies: mean (worst). Then the mean given the logger's floor.")
         for name, (actions, uniform, *rewards) in LOGS.items():
             cells = []
-            for rows in (100, 1_000, 10_000, 100_000):
+            for rows in (100, 1_000, 30_000):
                 log = make_log(rows, 3, actions, uniform, *rewards)
                 widths = np.array(ask_peer(options.path, log)[0])
                 plain = ours(log, actions)[0] / widths

@@ -86,6 +86,7 @@ def test_it_decides_and_learns_exactly_as_a_bandit_in_memory(make, clock):
                 bandit.retire_expert(0)
                 bandit.retire_action(5)
                 bandit.set_floor(1, 0.2)
+                bandit.set_explore(0.3)
             shape = 20, len(bandit.experts)
             advice = (
                 rng.integers(-1, 3, shape) if step % 2 else rng.dirichlet(np.ones(len(bandit.actions)), shape)

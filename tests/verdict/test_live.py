@@ -141,6 +141,16 @@ def test_exploring_goes_to_the_contenders_with_true_probabilities_and_then_fades
     assert np.mean(decided.choose_many(np.tile([0, 1, 2], (100, 1))).actions == 0) > 0.9
 
 
+def test_it_suggests_exploring_which_can_be_turned_on_and_off_later():
+    bandit = play(new(algorithm=None), 40)
+    assert "set explore" in bandit.verdict().reason
+    bandit.set_explore(0.5)
+    bandit = play(copy.deepcopy(bandit), 400, seed=1)
+    assert bandit.verdict().expert == "a"
+    bandit.set_explore(0)
+    assert np.mean(bandit.choose_many(np.tile([0, 1, 2], (1000, 1))).actions == 0) > 0.98
+
+
 def test_refusals():
     with pytest.raises(UnsupportedError, match="does not know the probabilities"):
         new(algorithm=hr.Thompson()).leaderboard()

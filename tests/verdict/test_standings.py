@@ -125,6 +125,16 @@ def test_among_many_experts_a_leader_is_found_and_compared_in_pairs():
     assert 0.015 < best["difference_lower"] < 0.024 < best["difference_upper"] < 0.033
 
 
+def test_a_difference_covers_all_the_rounds_even_if_a_leader_came_late():
+    advice = np.ones((40_000, 40), int)
+    advice[:, 7] = 0
+    means = np.where(np.arange(40_000)[:, None] < 4000, [0.0, 1.0], [1.0, 0.0])
+    standings = Standings(arms(means, 40_000, advice=advice, incumbent=0), range(40))
+    best = standings.leaderboard(0).row(0, named=True)
+    assert best["difference_lower"] < 0.8 < best["difference_upper"]
+    assert "7 is the best, with 95% confidence (compared round by round since" in standings.verdict().reason
+
+
 @pytest.mark.parametrize(
     ("confidence", "tolerance"), [(95, 0), (1, 0), ("high", 0), (0.9, -1), (0.9, np.nan)]
 )

@@ -24,7 +24,6 @@ def new_engine(algorithm: Algorithm, problem: Problem, settings: Settings, seed:
     tally["max_pending"], tally["remember"] = settings.max_pending, settings.remember
     tally["presumes"] = hasattr(learner, "revise") and settings.missing != "discard"
     tally["horizon"], tally["newest"] = algorithm.last_round or 2**62, -1
-    tally["review"] = 0 if settings.explore else 2**62
     form, memo = PICKED if problem.advised else PLAIN, algorithm.memo_size(problem)
     tally["max_span"] = span_limit(problem, memo, form)
     ledger = Ledger(new_rounds(2, 1024, problem.experts, problem.actions, memo, form), tally)

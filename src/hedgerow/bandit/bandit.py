@@ -23,7 +23,7 @@ from hedgerow.bandit.ids import OWN_IDS, Ids, fingerprint
 from hedgerow.bandit.machine import Machine
 from hedgerow.bandit.requests import AdviceLike, Eligible, Requests, by_row
 from hedgerow.bandit.roster import Roster
-from hedgerow.bandit.settings import DAY, Missing, checked_settings
+from hedgerow.bandit.settings import DAY, MOST_EXPLORED, Missing, checked_settings
 from hedgerow.errors import ConflictError, InputError, UnsupportedError
 from hedgerow.kernels.arrays import Flags, Floats, padded
 from hedgerow.kernels.engine import UNKNOWN
@@ -96,8 +96,6 @@ class Bandit:
         self.settings = checked_settings(bounds, window, missing, max_pending, remember).judging(
             None if incumbent is None else weighed.position(incumbent), tolerance, confidence, explore
         )
-        if explore and not self.algorithm.takes_floors:
-            raise UnsupportedError(f"{type(self.algorithm).__name__} takes no explore=; Auto and Adaptive do")
         trusted = trust.priors_for(self.algorithm, weighed, priors)
         problem = Problem(len(weighed), len(choices), experts is not None, trusted)
         self._machine = Machine(self.algorithm, problem, self.settings, self.seed)
@@ -255,6 +253,12 @@ class Bandit:
         with self._lock:
             old = self._machine.engine.sampler.floors
             self._machine.set_floors(trust.floors_for(self.algorithm, self._weighed, {name: share}, old))
+
+    def set_explore(self, share: float) -> None:
+        """Change `explore`, the share of the traffic that is spent on reaching a verdict sooner."""
+        with self._lock:
+            self._machine.set_explore(checks.number("explore", share, 0, MOST_EXPLORED))
+            self.settings = self._machine.settings
 
     @property
     def actions(self) -> list[Name]:

@@ -1,6 +1,7 @@
 """A bandit's state in positions and arrays: it drives the compiled engine and keeps its rings large enough."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +13,7 @@ from hedgerow.bandit.assembly import form_of, new_engine, refitted, slots_wanted
 from hedgerow.bandit.judge import Judge
 from hedgerow.bandit.requests import EVERYONE, NO_ADVICE
 from hedgerow.bandit.settings import Settings
-from hedgerow.errors import HorizonError
+from hedgerow.errors import HorizonError, UnsupportedError
 from hedgerow.kernels import engine as entries
 from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT
 from hedgerow.kernels.arrays import Flags, Floats, Integers, padded
@@ -21,6 +22,7 @@ from hedgerow.kernels.sampler import EXPLORING, FLOORS
 from hedgerow.verdict import Standings, resize
 
 REVIEWS = 16  # the needs are worked out again whenever the decisions have grown by one part in this many
+EXPLORE = "To find out sooner, set explore, the share of the traffic that goes to the contenders."
 
 
 class Machine:
@@ -30,6 +32,7 @@ class Machine:
         self.engine = new_engine(algorithm, problem, settings, seed)
         self.tally = self.engine.ledger.tally[0]
         self.form = form_of(self.engine.ledger.rounds)
+        self.set_explore(settings.explore)
 
     @cached_property
     def choose_picked(self) -> Callable[..., tuple[int, int, float]]:
@@ -116,6 +119,7 @@ class Machine:
             running=~self.judge.retired,
             pending=int(self.tally["pending"]),
             discarded=int(self.tally["discarded"]),
+            remedy=EXPLORE * (self.algorithm.takes_floors and not self.settings.explore),
         )
 
     def review(self, now: float) -> None:
@@ -163,6 +167,12 @@ class Machine:
 
     def set_retired(self, retired: Flags) -> None:
         self.engine = self.engine._replace(retired=retired.copy() if retired.any() else EVERYONE)
+
+    def set_explore(self, share: float) -> None:
+        if share and not self.algorithm.takes_floors:
+            raise UnsupportedError(f"{type(self.algorithm).__name__} takes no explore; Auto and Adaptive do")
+        self.settings = replace(self.settings, explore=share)
+        self.tally["review"], self.engine.sampler.reserved[EXPLORING] = 0 if share else 2**62, 0
 
     def set_floors(self, floors: Floats) -> None:
         self.engine.sampler.floors[:] = floors

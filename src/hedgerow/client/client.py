@@ -104,6 +104,9 @@ class Client:
     def set_floor(self, name: Name, share: float) -> None:
         self._send("POST", "/floors", {"name": name, "share": share})
 
+    def set_explore(self, share: float) -> None:
+        self._send("POST", "/explore", {"share": share})
+
     def leaderboard(
         self, *, incumbent: Name | None = None, confidence: float | None = None
     ) -> "pl.DataFrame":

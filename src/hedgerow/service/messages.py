@@ -80,6 +80,10 @@ class Floor(Member):
     share: float
 
 
+class Share(Request):
+    share: float
+
+
 class Judging(Request):
     """Each is the bandit's own setting unless it is given."""
 

@@ -119,6 +119,7 @@ changes("experts/retire", "retire_expert", m.Member, "Ignore an expert's advice 
 changes("actions", "add_action", m.Member, "Add an action, or bring a retired one back.")
 changes("actions/retire", "retire_action", m.Member, "Never play an action again.")
 changes("floors", "set_floor", m.Floor, "Reserve a share of the traffic for an expert.")
+changes("explore", "set_explore", m.Share, "Change the share of the traffic spent on reaching a verdict.")
 
 
 @route("GET", "/bandits")

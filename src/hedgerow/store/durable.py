@@ -127,6 +127,7 @@ class DurableBandit(Bandit):
     add_action = journalled(Bandit.add_action)
     retire_action = journalled(Bandit.retire_action)
     set_floor = journalled(Bandit.set_floor)
+    set_explore = journalled(Bandit.set_explore)
     warm_start = resaved(Bandit.warm_start)
 
     actions = current(Bandit.actions)

@@ -34,6 +34,10 @@ class Limits:
         self.effective = ratio(self.sums[WEIGHTS] ** 2, self.sums[WEIGHT_SQUARES], 0.0)
         active = (evidence.duels["anchor"] != NOBODY) & evidence.leads[SHARED].any(axis=1)
         self.duels, self._leads = evidence.duels[active], evidence.leads[:, active]
+        anchors = self.duels["anchor"]
+        self._whole = self._leads[SHARED, np.arange(len(anchors)), anchors] >= self.awake[anchors] * (
+            1 - 1e-12
+        )
         self._risk, self._depth = risk, float(totals["depth"])
         self._shares = _shares(len(self.awake), int(totals["founders"]))
 
@@ -50,13 +54,17 @@ class Limits:
         result: Floats = ratio(gains, (gains + losses) * seen, np.nan).clip(*self.interval)
         return result
 
-    def lead(self, expert: int, *, reverse: bool = False) -> Floats:
-        """A lower limit on the lead of `expert` over each expert or, in `reverse`, of each over it."""
+    def lead(self, expert: int, *, reverse: bool = False, whole: bool = False) -> Floats:
+        """A lower limit on the lead of `expert` over each expert or, in `reverse`, of each over it.
+
+        `whole` leaves out the duels that missed some of their anchor's rounds, and so measure something else.
+        """
+        paired = np.where(self._whole[:, None], self._paired, -1) if whole else self._paired
         lower, upper = self._unpaired
         result: Floats = lower - upper[expert] if reverse else lower[expert] - upper
         anchors, same_way = self.duels["anchor"], self.duels["reverse"] == reverse
-        np.maximum(result, self._paired[same_way & (anchors == expert)].max(axis=0, initial=-1), out=result)
-        np.maximum.at(result, anchors[~same_way], self._paired[~same_way, expert])
+        np.maximum(result, paired[same_way & (anchors == expert)].max(axis=0, initial=-1), out=result)
+        np.maximum.at(result, anchors[~same_way], paired[~same_way, expert])
         result[expert] = 0
         return result
 
@@ -67,7 +75,7 @@ class Limits:
         result[apart] = np.nan
         for duel in np.flatnonzero((self.duels["anchor"] == expert) & ~self.duels["reverse"]):
             result[apart] = -ratio(self._leads[LEAD, duel], self._leads[SHARED, duel], np.nan)[apart]
-        return np.minimum(np.maximum(result, self.lead(expert, reverse=True)), -self.lead(expert))
+        return result
 
     def beaten(self, rivals: Flags) -> Floats:
         """For each expert, a lower limit on how far the best of the `rivals` leads it."""

@@ -69,7 +69,8 @@ def explain(ruling: Ruling, limits: Limits, names: Sequence[Hashable], span: flo
         )
     else:
         opening = "Cannot tell yet."
-    return f"{opening} {_obstacle(ruling, limits, names) or f'{name} trails the best by at most {gap}.'}"
+    safest = f"The safest choice is {name}, which is within {gap} of the best."
+    return f"{opening} {_obstacle(ruling, limits, names) or safest}"
 
 
 def _obstacle(ruling: Ruling, limits: Limits, names: Sequence[Hashable]) -> str:
@@ -84,7 +85,7 @@ def _obstacle(ruling: Ruling, limits: Limits, names: Sequence[Hashable]) -> str:
     if effective < max(FEW_EFFECTIVE, awake / 1000):
         return (
             f"There is too little overlap: what {names[thinnest]} advises was played so rarely that its "
-            f"{awake:,.0f} rounds are worth {effective:,.2f}."
+            f"{awake:,.0f} rounds are worth {effective:,.{2 * int(effective < 10)}f}."
         )
     return ""
 

@@ -27,6 +27,7 @@ class Standings:
 
     `units` holds the user's numbers for the worst and the best reward: (1, 0) shows losses between 0 and 1.
     Experts that are not `running` keep their line on the leaderboard but have no part in the verdict.
+    A `remedy` is advice for the user, given while there is no answer.
     """
 
     def __init__(
@@ -39,12 +40,13 @@ class Standings:
         running: Flags | None = None,
         pending: int = 0,
         discarded: int = 0,
+        remedy: str = "",
     ) -> None:
         confidence = checked_confidence(confidence)
         self._limits, self._names, self._confidence = Limits(evidence, 1 - confidence), names, confidence
         self._worst, self._span = units[0], units[1] - units[0]
         self._running = np.ones(len(names), bool) if running is None or not running.any() else running
-        self._pending, self._discarded = pending, discarded
+        self._pending, self._discarded, self._remedy = pending, discarded, remedy
 
     def leaderboard(self, incumbent: int | None = None, *, estimators: bool = False) -> "pl.DataFrame":
         """A row per expert, best first. `estimators` adds the plain and self-normalised estimates."""
@@ -55,9 +57,9 @@ class Standings:
         columns["lower"], columns["upper"] = self._worst + self._scaled(*limits.interval)
         columns |= {"effective_rounds": limits.effective, "rounds": limits.awake.round().astype(np.int64)}
         if incumbent is not None:
-            columns["difference"] = self._span * limits.difference(incumbent) + 0.0
-            ends = self._scaled(limits.lead(incumbent, reverse=True), -limits.lead(incumbent)) + 0.0
-            columns["difference_lower"], columns["difference_upper"] = ends
+            ends = limits.lead(incumbent, reverse=True, whole=True), -limits.lead(incumbent, whole=True)
+            columns["difference"] = self._span * limits.difference(incumbent).clip(*ends) + 0.0
+            columns["difference_lower"], columns["difference_upper"] = self._scaled(*ends) + 0.0
         if estimators:
             weighted = self._worst * limits.sums[WEIGHTS] + self._span * limits.sums[WEIGHTED_REWARDS]
             columns["ips"] = ratio(weighted, limits.awake, np.nan)
@@ -75,7 +77,10 @@ class Standings:
         span, names = abs(self._span), self._names
         ruling = rule(self._limits, self._running, tolerance / span)
         reason = explain(ruling, self._limits, names, span, self._confidence)
-        if self._pending and ruling.kind in ("race", "cannot tell"):
+        decided = ruling.kind in ("winner", "good enough")
+        if self._remedy and not decided and len(ruling.contenders) > 1 and self._limits.rounds:
+            reason += f" {self._remedy}"
+        if self._pending and not decided:
             reason += f" Decisions that await a reward: {self._pending:,}."
         if self._discarded:
             reason += (
@@ -84,7 +89,7 @@ class Standings:
             )
         return Verdict(
             kind=ruling.kind,
-            expert=names[ruling.choice] if ruling.kind in ("winner", "good enough") else None,
+            expert=names[ruling.choice] if decided else None,
             contenders=tuple(names[expert] for expert in ruling.contenders),
             shortfall=ruling.shortfall * span,
             reason=reason,
