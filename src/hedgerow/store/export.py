@@ -19,6 +19,7 @@ from hedgerow.store.database import Database
 from hedgerow.store.definition import checked_name
 from hedgerow.store.events import Commit, DamageError, Decided, decode
 from hedgerow.store.journal import Journal
+from hedgerow.tables.names import tidy
 
 CELLS = 2**21  # of advice, in memory at once
 
@@ -107,9 +108,7 @@ def advice(bandit: Bandit, events: list[Decided]) -> dict[str, Any]:
     """Advice as the learner took it: without forbidden actions, and empty from an expert that slept."""
     if bandit.experts is None:
         return {}
-    experts, actions = list(map(str, bandit.experts)), list(map(str, bandit.actions))
-    if len(set(experts)) < len(experts) or len(set(actions)) < len(actions):
-        raise InputError("a number and a string have the same spelling, which a log cannot tell apart")
+    experts, actions = spelt(bandit.experts), spelt(bandit.actions)
     if bandit._machine.form != SOFT:
         picks = np.concatenate([heeded_picks(event, len(experts)) for event in events])
         return {
@@ -145,6 +144,15 @@ def active(event: Decided) -> Flags:
     return ~np.asarray(event.retired) if len(event.retired) else np.ones(event.advice.shape[1], np.bool_)
 
 
+def spelt(names: list[Any]) -> list[str]:
+    """As a table's reader will see them in a header, where spacing does not count."""
+    spellings = {tidy(str(name)): name for name in names}
+    for name in names:
+        if not (spelling := tidy(str(name))) or spellings[spelling] is not name:
+            raise InputError(f"in a log, the name {name!r} would be empty or the same as another")
+    return list(spellings)
+
+
 def action_names(bandit: Bandit, positions: Any) -> pl.Series:
     """Position -1 is empty."""
-    return pl.Series([None, *map(str, bandit.actions)], dtype=pl.String).gather(positions + 1)
+    return pl.Series([None, *spelt(bandit.actions)], dtype=pl.String).gather(positions + 1)

@@ -69,7 +69,7 @@ class Replica:
         match event:
             case Restored():
                 self.bandit = saving.read(Bandit, io.BytesIO(event.saved), lambda: self.now)
-                self._noted = int(self.tally["head"])
+                self._noted, self.tally["now"] = int(self.tally["head"]), self.now
             case Decided():
                 self._decide(event, check)
             case Settled():

@@ -1,0 +1,275 @@
+"""The service as an HTTP client sees it. Every request goes to a server that the test starts."""
+
+import base64
+import inspect
+import json
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
+
+import msgspec
+import numpy as np
+import pytest
+from durable.helpers import ACTIONS, ADVICE, EXPERTS, serving
+from prometheus_client.parser import text_string_to_metric_families
+
+import hedgerow as hr
+from hedgerow.cli import main
+from hedgerow.service import limits
+from hedgerow.service.messages import Definition
+from hedgerow.store import history, schema
+from hedgerow.store.database import Database
+
+TOKEN = "sixteen-characters-or-more"
+
+
+def send(server, method, path, body=None, **headers):
+    """The status and the answer. A body of bytes goes as it is."""
+    connection = HTTPConnection(server.url.removeprefix("http://"), timeout=300)
+    headers = {"content-type": "application/json"} | {
+        key.replace("_", "-"): it for key, it in headers.items()
+    }
+    connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers)
+    with connection.getresponse() as response:
+        text = response.read()
+    connection.close()
+    return response.status, json.loads(text) if "json" in response.headers["content-type"] else text.decode()
+
+
+def metrics(server):
+    families = text_string_to_metric_families(send(server, "GET", "/metrics")[1])
+    return {(it.name, *it.labels.values()): it.value for family in families for it in family.samples}
+
+
+@pytest.fixture
+def server(sqlite, clock):
+    with serving(sqlite, clock=clock) as server:
+        assert (
+            send(server, "PUT", "/bandits/b", {"actions": ACTIONS, "experts": EXPERTS, "window": 60})[0]
+            == 200
+        )
+        yield server
+
+
+def test_the_service_and_the_client_keep_up_with_bandit():
+    local = {"clock", "store", "name"}
+    settings = {field.name for field in msgspec.structs.fields(Definition)} - {"algorithm_settings"}
+    assert settings == set(inspect.signature(hr.Bandit).parameters) - local
+    with_files = {"load", "open", "save", "warm_start"}  # these go to the store itself, beside the server
+    for name in {name for name in vars(hr.Bandit) if not name.startswith("_")} - with_files:
+        ours, theirs = getattr(hr.Client, name), getattr(hr.Bandit, name)
+        if callable(theirs):
+            assert list(inspect.signature(ours).parameters) == list(inspect.signature(theirs).parameters)
+
+
+def test_each_kind_of_reward_has_its_status_and_its_counter(server, clock):
+    for id in ("paid", "slow"):
+        send(server, "POST", "/bandits/b/decisions", {"advice": ADVICE, "id": id})
+
+    def report(body):
+        status, answer = send(server, "POST", "/bandits/b/rewards", body)
+        return status, answer.get("status") or answer["error"]
+
+    for text in (
+        '"reward": NaN',
+        '"reward": null',
+        '"reward": "0.9"',
+        '"rewrad": 1',
+        '"reward": 1e999',
+        '"loss": 2',
+    ):
+        assert report(f'{{"id": "paid", {text}}}'.encode()) == (400, "invalid")
+    assert report({"id": "nobody", "reward": 1}) == (404, "unknown")
+    assert report({"id": "paid", "reward": 0.1}) == (200, "accepted")
+    assert report({"id": "paid", "reward": 0.1}) == (200, "duplicate")
+    assert report({"id": "paid", "reward": 0}) == (409, "conflicting")
+    clock.now += 60
+    assert report({"id": "slow", "reward": 1}) == (410, "late")
+    scraped = metrics(server)
+    for answer in ("accepted", "duplicate", "conflicting", "late", "unknown", "invalid"):
+        assert scraped["hedgerow_rewards_total", answer, "b"] == (6 if answer == "invalid" else 1)
+    for id, status, reward in ("paid", "rewarded", 0.1), ("slow", "defaulted", 0):
+        found = send(server, "GET", f"/bandits/b/decisions/{id}")[1]
+        assert found.items() >= {"id": id, "status": status, "reward": reward, "time": 1e9}.items()
+
+
+def test_concurrent_requests_share_a_commit_and_a_bad_one_spoils_no_other(server, sqlite):
+    desk, pause = server.registry.desks["b"], threading.Event()
+    asks = [
+        {"advice": {"a": "w"} if number % 5 == 0 else ADVICE, "id": number // 2} for number in range(2, 22)
+    ]
+    with ThreadPoolExecutor(20) as threads:
+        with desk.keeper._lock:
+            answers = threads.map(lambda ask: send(server, "POST", "/bandits/b/decisions", ask), asks)
+            while len(desk._queue) < 20:
+                pause.wait(0.01)
+        assert [status for status, _ in answers] == [200 if ask["advice"] is ADVICE else 400 for ask in asks]
+    assert send(server, "GET", "/bandits/b")[1]["counts"]["decisions"] == 10
+    with Database(sqlite).reading() as connection:
+        assert len(connection.execute(schema.journal.select()).all()) == 2
+
+
+def test_history_keeps_its_totals_as_its_buckets_merge(server, clock, monkeypatch):
+    monkeypatch.setattr(history, "MOST_BUCKETS", 8)
+    client, played = hr.Client(server.url, "b"), []
+    for step in range(40):
+        made = client.choose_many([ADVICE] * 10)
+        client.update_many(made.ids[:5], np.full(5, 1.0 if step < 32 else 0.5))
+        played += made.actions.tolist()
+        clock.now += 2
+    series = send(server, "GET", "/bandits/b/history")[1]
+    assert (series["seconds"], series["decisions"]) == (16, [80] * 5)
+    assert (series["defaulted"], series["pending"]) == ([40, 15, 0, 0, 0], [0, 25, 40, 40, 40])
+    assert series["mean_reward"] == pytest.approx([0.5, 40 / 55, 1, 1, 0.5])
+    assert series["mean_reward_if_no_more"] == [0.5, 0.5, 0.5, 0.5, 0.25]
+    totals = {it["name"]: sum(it["decisions"]) for it in series["actions"] + series["experts"]}
+    x, y = played.count("x"), played.count("y")
+    assert totals == {"x": x, "y": y, "z": 0, "a": x, "b": y}
+
+
+def test_a_damaged_bandit_stops_no_other_and_can_be_deleted(sqlite):
+    odd = 'a "b"\\ {c}'
+    for name in ("damaged", odd):
+        hr.Bandit(ACTIONS, EXPERTS, store=sqlite, name=name)
+    with Database(sqlite).writing() as connection:
+        connection.execute(schema.snapshots.delete().where(schema.snapshots.c.bandit == 1))
+    with serving(sqlite) as server:
+        assert send(server, "GET", "/health") == (200, {"status": "degraded", "failing": 1})
+        assert send(server, "GET", "/bandits/damaged")[0] == 503
+        assert hr.Client(server.url, odd).choose(ADVICE).probability == 0.5
+        assert (
+            metrics(server).items() >= {("hedgerow_up", "damaged"): 0, ("hedgerow_pending", odd): 1}.items()
+        )
+        assert send(server, "DELETE", "/bandits/damaged") == (200, {"bandits": [odd]})
+        assert send(server, "GET", "/bandits/damaged")[1]["error"] == "unknown-bandit"
+        assert send(server, "GET", "/health")[1]["status"] == "ok"
+
+
+def test_another_sites_page_can_neither_drive_nor_read_it(server):
+    """The headers are those that a browser would send; the connection is always to the test's server."""
+    ask = "POST", "/bandits/b/decisions", {"advice": ADVICE}
+    for kind in ("text/plain", "application/x-www-form-urlencoded", "text/plain; application/json", ""):
+        assert send(server, *ask, content_type=kind)[0] == 415
+    for headers in (
+        {"origin": "https://other.example"},
+        {"origin": "null"},
+        {"origin": "http://127.0.0.1:1"},
+        {"host": "other.example", "origin": "http://other.example"},
+        {"host": "127.0.0.1.other.example:80"},
+        {"sec_fetch_site": "cross-site", "sec_fetch_dest": "script"},
+    ):
+        assert send(server, *ask, **headers)[0] == send(server, "GET", "/bandits/b", **headers)[0] == 403
+    assert send(server, "GET", "/bandits/b")[1]["counts"]["decisions"] == 0
+    for headers in (
+        {"origin": server.url},
+        {"host": "LOCALHOST:80"},
+        {"host": "[::1]:80"},
+        {"host": "[::1]"},
+    ):
+        assert send(server, *ask, **headers)[0] == 200
+
+
+def test_a_token_guards_everything_but_health(sqlite):
+    basic = base64.b64encode(f"anyone:{TOKEN}".encode()).decode()
+    with serving(sqlite, token=TOKEN) as server:
+        assert send(server, "GET", "/health")[0] == 200
+        for path in ("/bandits", "/metrics", "/openapi.json", "/"):
+            for wrong in ("", TOKEN, f"Bearer {TOKEN}x", "Basic !", "Bearer é"):
+                assert send(server, "GET", path, authorization=wrong)[0] == 401
+        for right in (f"Bearer {TOKEN}", f"Basic {basic}"):
+            assert send(server, "GET", "/bandits", authorization=right, host="bandits.example")[0] == 200
+        assert hr.Client(server.url, "b", token=TOKEN).create(ACTIONS, EXPERTS).actions == ACTIONS
+        with pytest.raises(hr.errors.ServiceError, match="Bearer"):
+            hr.Client(server.url, "b").choose(ADVICE)
+
+
+def test_an_open_address_needs_a_good_token(sqlite, monkeypatch, capsys, tmp_path):
+    monkeypatch.setattr("hedgerow.service.server.bound", lambda *address: pytest.fail("it would have bound"))
+    for token, host, cause in (
+        ("", "0.0.0.0", "HEDGEROW_TOKEN"),
+        ("", "", "HEDGEROW_TOKEN"),
+        ("short", "::", "16"),
+    ):
+        monkeypatch.setenv("HEDGEROW_TOKEN", token)
+        assert main(["serve", "--store", sqlite, "--host", host]) == 2
+        assert cause in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_limits_are_refused_with_their_cause(server, monkeypatch):
+    def refusal(*request, **headers):
+        status, answer = send(server, *request, **headers)
+        assert 400 <= status < 500
+        return answer["message"]
+
+    assert "16 MB" in refusal("POST", "/bandits/b/decisions", b"", content_length=str(2**24 + 1))
+    assert "$.advice[0][0]" in refusal("POST", "/bandits/b/decisions", b'{"advice":' + b"[" * 100_000)
+    assert "10000" in refusal("POST", "/bandits/b/batch/decisions", {"decisions": [{}] * 10_001})
+    for field, most in ("actions", 10**4), ("experts", 10**4), ("max_pending", 10**7):
+        assert str(most) in refusal("PUT", "/bandits/c", {"actions": 2, field: most + 1})
+    assert "algorithm_settings" in refusal(
+        "PUT", "/bandits/c", {"actions": 2, "algorithm_settings": {"q": 1}}
+    )
+    for name, value in {"BANDITS": 1, "MEMBERS": 3, "CELLS": 11, "BODY_BYTES": 200}.items():
+        monkeypatch.setattr(limits, name, value)
+    assert "limit" in refusal("PUT", "/bandits/c", {"actions": 2})
+    assert "at most 3 actions" in refusal("POST", "/bandits/b/actions", {"name": "w"})
+    soft = {"decisions": [{"advice": ADVICE}, {"advice": {"a": [1, 0, 0]}}]}
+    assert "smaller batches" in refusal("POST", "/bandits/b/batch/decisions", soft)
+    assert "at most" in refusal("POST", "/bandits/b/decisions", iter([b" " * 201]))  # in chunks
+    monkeypatch.setattr(limits, "WAITING_BYTES", 1)
+    assert send(server, "POST", "/bandits/b/decisions", {"advice": ADVICE})[1]["error"] == "busy"
+    assert send(server, "GET", "/bandits/b")[1]["counts"]["decisions"] == 0
+
+
+def test_the_client_repeats_a_request_whose_answer_was_lost(server, monkeypatch):
+    answer, attempts = HTTPConnection.getresponse, []
+
+    def lose_every_other(connection):
+        attempts.append(response := answer(connection))
+        if len(attempts) % 2:
+            raise TimeoutError
+        return response
+
+    monkeypatch.setattr(HTTPConnection, "getresponse", lose_every_other)
+    client = hr.Client(server.url, "b")
+    assert client.update(client.choose(ADVICE).id, 1.0) == "duplicate"
+    client.add_expert("c")
+    assert (client.counts["decisions"], client.counts["rewarded"], client.experts) == (1, 1, [*EXPERTS, "c"])
+    with pytest.raises(hr.errors.ServiceError, match="no answer"):
+        hr.Client(server.url, "b", patience=0).choose(ADVICE)
+
+
+def test_the_client_loads_nothing_heavy(server):
+    script = f"""
+import sys, hedgerow as hr
+client = hr.Client({server.url!r}, "b")
+client.update(client.choose({ADVICE}).id, 1.0)
+print(client.verdict().rounds, len(client.leaderboard()), {{"numba", "sqlalchemy", "starlette"}} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 2 set()\n"
+
+
+def test_schemathesis_finds_no_server_error_and_no_answer_off_the_schema(server, tmp_path):
+    """Its bandit is the test's own, so that requests get further than a 404."""
+    pytest.importorskip("schemathesis")
+    (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.name" = "b"\n')
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"]
+    command += [f"{server.url}/openapi.json", "--checks", checks, "--max-examples", "15", "--seed", "1"]
+    command += [
+        "--phases",
+        "coverage,fuzzing",
+        "--exclude-operation-id",
+        "delete",
+        "--request-timeout",
+        "300",
+    ]
+    result = subprocess.run(
+        [*command, "--suppress-health-check", "all"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    scraped = metrics(server)
+    assert sum(count for key, count in scraped.items() if key[0] == "hedgerow_request_seconds_count") > 300
