@@ -4,11 +4,12 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from hedgerow.kernels.advice import SOFT
 from hedgerow.service.server import Server
 from hedgerow.store.database import Database
 from hedgerow.store.events import Commit, decode
-from hedgerow.store.journal import Journal, replay
-from hedgerow.store.replica import Replica, Snapshot
+from hedgerow.store.journal import Journal
+from hedgerow.store.replica import Notes, Replica, saved_form
 
 ACTIONS, EXPERTS = ["x", "y", "z"], ["a", "b"]
 ADVICE = {"a": "x", "b": "y"}
@@ -45,20 +46,22 @@ def replayed(store, name):
         journal.follow(connection)
         for row in journal.checked_rows(connection):
             commit = decode(row.body, Commit)
-            replica = replica or Replica(Snapshot(commit.events[0].saved))
-            replay(replica, commit)
+            replica = replica or Replica(commit.events[0].saved, Notes(commit.time))
+            replica.replay(commit)
     database.close()
     return replica
 
 
 def state_of(replica):
     """Everything that a snapshot holds, in a form that can be compared."""
-    snapshot = replica.snapshot()
-    with np.load(io.BytesIO(snapshot.saved)) as arrays:
-        state = {name: comparable(array) for name, array in arrays.items()}
+    with np.load(io.BytesIO(saved_form(replica.bandit))) as file:
+        arrays = dict(file)
+    shares, forms = arrays["rounds.shares"], arrays["rounds.entries"]["form"]
+    shares[forms[len(forms) - len(shares) :] != SOFT] = 0  # such a slot holds whatever was there before
+    state = {name: comparable(array) for name, array in arrays.items()}
     for name in ("totals", "actions", "experts"):
-        state[f"history.{name}"] = comparable(getattr(snapshot.traffic, name))
-    return state | {"now": snapshot.now, "refusals": dict(snapshot.refusals)}
+        state[f"history.{name}"] = comparable(getattr(replica.history, name))
+    return state | {"now": replica.now, "refusals": dict(replica.refusals)}
 
 
 def comparable(array):

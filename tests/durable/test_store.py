@@ -16,9 +16,10 @@ from msgspec.structs import astuple
 import hedgerow as hr
 from hedgerow.bandit.machine import Machine
 from hedgerow.errors import ConflictError, InputError, StorageError, UnknownBanditError, UnknownDecisionError
-from hedgerow.store import journal, pruning, schema
+from hedgerow.store import journal, pruning, schema, snapshots
 from hedgerow.store.database import Database
 from hedgerow.store.durable import DurableBandit
+from hedgerow.store.replica import Replica
 
 DAY = 86_400
 
@@ -148,13 +149,19 @@ def test_after_a_failed_commit_memory_matches_the_store(store, monkeypatch, comm
     assert bandit.update("first", 1.0) == ("duplicate" if committed else "accepted")
 
 
-def test_a_replay_keeps_the_acknowledged_answers(sqlite, monkeypatch):
-    """As if the first server's processor had computed something else."""
+@pytest.mark.parametrize("algorithm", ["auto", "even-split"])
+def test_a_replay_keeps_the_acknowledged_answers(sqlite, monkeypatch, algorithm):
+    """As if the first server's processor had drawn something else."""
+    real, other = Machine.choose_many, (np.ones(40, np.int64), np.full(40, 0.125))
     with monkeypatch.context() as patch:
-        real = Machine.choose_many
-        patch.setattr(Machine, "choose_many", lambda *given: (real(*given)[0] * 0 + 2, np.array([0.125])))
-        acknowledged = stored(sqlite).choose(ADVICE, id="first")
-    assert stored(sqlite).choose(ADVICE, id="first") == acknowledged == hr.Decision("first", "z", 0.125)
+        patch.setattr(Machine, "choose_many", lambda *given: real(*given[:5], other))
+        first = stored(sqlite, algorithm=algorithm)
+        first.update_many(first.choose_many([ADVICE] * 40, ids=range(40)).ids[:20], np.ones(20))
+    again = hr.Bandit.open(sqlite, "test")
+    assert list(again.choose_many([ADVICE] * 40, ids=range(40))) == [
+        hr.Decision(n, "y", 0.125) for n in range(40)
+    ]
+    assert state(again) == state(first)
 
 
 def test_windows_run_on_across_restarts_and_clock_jumps(sqlite, monkeypatch):
@@ -193,7 +200,7 @@ def test_old_ids_are_answered_until_they_are_pruned(store, clock):
     clock.now += DAY + 9
     bandit.choose_many([ADVICE] * 3000)
     bandit.choose(ADVICE)
-    assert pruning.prune(bandit._keeper) == 0
+    assert pruning.prune(bandit._keeper, DAY + 10) == 0
     assert not bandit._keeper.load().bandit._ids.claims
     assert list(bandit.choose_many([ADVICE] * 3, ids=old.ids)) == list(old)
     with pytest.raises(ConflictError):
@@ -205,7 +212,7 @@ def test_old_ids_are_answered_until_they_are_pruned(store, clock):
     clock.now += 2
     with pytest.raises(InputError, match="window plus a day"):
         pruning.prune(bandit._keeper, DAY)
-    assert pruning.prune(bandit._keeper) == 5
+    assert pruning.prune(bandit._keeper, DAY + 10) == 5
     assert state(idle) == state(bandit)  # it had fallen behind what was pruned
     assert bandit.update(own[0], 1.0) == "late"
     with pytest.raises(UnknownDecisionError):
@@ -213,11 +220,11 @@ def test_old_ids_are_answered_until_they_are_pruned(store, clock):
 
 
 def test_start_up_and_memory_do_not_grow_with_history(sqlite, monkeypatch):
-    monkeypatch.setattr(journal, "LEAST_BACKLOG", 2**14)
-    monkeypatch.setattr(journal, "PART", 2**12)
+    monkeypatch.setattr(journal, "LEAST_BACKLOG", 2**20)
+    monkeypatch.setattr(snapshots, "PART", 2**12)
     bandit, replays, rings = stored(sqlite, remember=10), [], []
-    replay = journal.replay
-    monkeypatch.setattr(journal, "replay", lambda *given: replays.append(replay(*given)))
+    replay = Replica.replay
+    monkeypatch.setattr(Replica, "replay", lambda *given: replays.append(replay(*given)))
     for step in range(100):
         bandit.update_many(bandit.choose_many([ADVICE] * 200).ids, np.ones(200))
         rings.append(len(bandit._keeper.load().bandit._machine.engine.ledger.rounds.entries))
@@ -226,6 +233,23 @@ def test_start_up_and_memory_do_not_grow_with_history(sqlite, monkeypatch):
             assert state(hr.Bandit.open(sqlite, "test")) == state(bandit)
             assert len(replays) < 30
     assert max(rings) <= 1024
+    with Database(sqlite).reading() as connection:
+        assert len(set(connection.scalars(sa.select(schema.snapshots.c.position)))) == 1
+
+
+def test_a_snapshot_that_is_cut_short_costs_nothing(store, monkeypatch, caplog):
+    bandit, write = stored(store), snapshots.Snapshot.write_part
+    monkeypatch.setattr(journal, "LEAST_BACKLOG", -(2**30))
+
+    def fail(snapshot, connection, part, body):
+        if part:
+            raise sqlite3.OperationalError("the disk is full")
+        write(snapshot, connection, part, body)
+
+    monkeypatch.setattr(snapshots.Snapshot, "write_part", fail)
+    assert bandit.update(bandit.choose(ADVICE).id, 1.0) == "accepted"
+    assert "the disk is full" in caplog.text
+    assert state(hr.Bandit.open(store, "test")) == state(bandit)
 
 
 DAMAGE = {
@@ -244,7 +268,7 @@ def test_damage_is_loud_and_stays_with_its_bandit(store, damage):
     for name in ("damaged", "sound"):
         bandit = stored(store, name)
         bandit.update(bandit.choose(ADVICE).id, 1.0)
-    assert run(store, DAMAGE[damage].where(sa.column("bandit") == 1)) == 1
+    assert run(store, DAMAGE[damage].where(sa.column("bandit") == 1))
     with pytest.raises(StorageError, match="'damaged' is damaged"):
         stored(store, "damaged")
     assert stored(store, "sound").counts["rewarded"] == 1

@@ -63,9 +63,17 @@ class Machine:
         return choose(self.engine, advice, eligible, now)
 
     def choose_many(
-        self, advice: NDArray[Any], eligible: Flags, now: float, check: Callable[[int], Any]
+        self,
+        advice: NDArray[Any],
+        eligible: Flags,
+        now: float,
+        check: Callable[[int], Any],
+        answers: tuple[Integers, Floats] | None = None,
     ) -> tuple[Integers, Floats]:
-        """The rows' actions and probabilities, or nothing at all. `check` raises on a row of invalid advice."""
+        """The rows' actions and probabilities, or nothing at all. `check` raises on a row of invalid advice.
+
+        A replay gives the `answers` that were acknowledged, and they stand.
+        """
         self.check_horizon(len(advice))
         form = SOFT if advice.ndim == 3 else PICKED if eligible.size else self.form
         if form > self.form:
@@ -76,7 +84,8 @@ class Machine:
             self.make_room(form, now)
         if (row := entries.first_invalid(self.engine, advice)) >= 0:
             check(row)
-        actions, probabilities, done = np.zeros(len(advice), np.int64), np.zeros(len(advice)), 0
+        actions, probabilities = answers or (np.zeros(len(advice), np.int64), np.zeros(len(advice)))
+        done = 0
         while True:
             rest = slice(done, None)
             done += entries.choose_many(

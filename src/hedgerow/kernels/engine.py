@@ -55,11 +55,18 @@ def choose(engine: Engine, given: NDArray[Any], eligible: Flags, now: float) -> 
 def choose_many(
     engine: Engine, given: NDArray[Any], eligible: Flags, now: float, actions: Integers, probabilities: Floats
 ) -> int:
-    """Decide the rows in turn; how many were decided before the rings filled up."""
+    """Decide the rows in turn; how many were decided before the rings filled up.
+
+    A row that already has a probability keeps it, and its action.
+    """
+    script = engine.sampler.script
     for row in range(len(actions)):
-        number, actions[row], probabilities[row] = engine.choose(given[row], eligible[row], now)
+        script[0], script[1] = actions[row], probabilities[row]
+        number, action, probability = engine.choose(given[row], eligible[row], now)
+        script[0] = script[1] = 0.0
         if number < 0:
             return row
+        actions[row], probabilities[row] = action, probability
     return len(actions)
 
 

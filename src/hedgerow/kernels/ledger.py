@@ -63,6 +63,7 @@ class Ledger(NamedTuple):
         tally = self.tally[0]
         entry = self.rounds.entry(tally["decisions"])
         entry["state"], entry["time"], entry["loss"] = PENDING, tally["now"], math.nan
+        entry["overtaken"] = 0
         tally["decisions"] += 1
         tally["pending"] += 1
 

@@ -112,6 +112,7 @@ class Rounds(NamedTuple):
             action, probability = learner.act(advice, self.memos[self.slot(number)], sampler)
         else:
             action, probability = sampler.guess(eligible)
+        action, probability = sampler.scripted(action, probability)
         copy(sampler.chances[0, : len(chances)], chances)
         entry = self.entry(number)
         entry["form"], entry["action"], entry["probability"] = form, action, probability

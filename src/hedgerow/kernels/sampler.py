@@ -22,6 +22,7 @@ class Sampler(NamedTuple):
     needs: Floats  # [N] how much a verdict needs each expert's advice played
     reserved: Floats  # the shares of the traffic for FLOORS and for EXPLORING
     chances: Floats  # [2, K] the distribution that `draw` drew from, and scratch
+    script: Floats  # an action and its probability that stand in for the draw, unless that is 0
 
     def play(self, advice: Advice, weights: Floats) -> Play:
         """Play the awake experts' advice, mixed by `weights`."""
@@ -49,7 +50,11 @@ class Sampler(NamedTuple):
             advice.mix(self.floors, extra)
             blend(extra, chances)
         action = locate(chances, self.stream.uniform())
-        return action, min(chances[action], 1.0)
+        return self.scripted(action, min(chances[action], 1.0))
+
+    def scripted(self, action: int, probability: float) -> Play:
+        """A replay keeps what was once acknowledged, though another processor or release computes otherwise."""
+        return (int(self.script[0]), self.script[1]) if self.script[1] else (action, probability)
 
     def follow(self, advice: Advice, expert: int) -> int:
         """An action drawn from one awake expert's advice."""
@@ -74,6 +79,7 @@ def blend(reserved: Floats, chances: Floats) -> None:
 
 def new_sampler(seed: int, experts: int, actions: int) -> Sampler:
     floors, needs = np.zeros((2, experts))
+    reserved, script = np.zeros((2, 2))
     return Sampler(
-        new_stream(seed, LEARNER), np.zeros(actions), floors, needs, np.zeros(2), np.zeros((2, actions))
+        new_stream(seed, LEARNER), np.zeros(actions), floors, needs, reserved, np.zeros((2, actions)), script
     )

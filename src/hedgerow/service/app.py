@@ -14,11 +14,11 @@ from hedgerow.bandit import Receipt
 from hedgerow.client.statuses import status_of
 from hedgerow.errors import HedgerowError, InputError, UnknownBanditError
 from hedgerow.service import limits, routes  # noqa: F401 - importing the routes enrols them
-from hedgerow.service.desk import log
 from hedgerow.service.guard import Guard, Headers, Refusal
 from hedgerow.service.messages import Acknowledgement, Problem
 from hedgerow.service.registry import Registry
 from hedgerow.service.routing import ROUTES, Call, Operation, Page
+from hedgerow.store.keeper import log
 
 RECEIPT_STATUSES = {Receipt.CONFLICTING: 409, Receipt.LATE: 410}
 USUAL_HEADERS = {

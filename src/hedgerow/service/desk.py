@@ -1,7 +1,6 @@
 """A queue in front of each bandit, so that concurrent requests share a commit."""
 
 import asyncio
-import logging
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -12,10 +11,9 @@ from hedgerow.bandit import Bandit
 from hedgerow.errors import InputError, StorageError
 from hedgerow.service import limits
 from hedgerow.service.warming import warm
-from hedgerow.store.keeper import Keeper
+from hedgerow.store.keeper import Keeper, log
 from hedgerow.store.transaction import Transaction
 
-log = logging.getLogger("hedgerow")
 Result = TypeVar("Result")
 Work = Callable[[Transaction, list[Any]], list[Any]]  # a result for each row, or an error and no change
 

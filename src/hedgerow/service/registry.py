@@ -8,13 +8,13 @@ from typing import TypeVar
 from hedgerow.algorithms import as_algorithm
 from hedgerow.errors import StorageError, UnknownBanditError
 from hedgerow.service import limits
-from hedgerow.service.desk import Desk, log
+from hedgerow.service.desk import Desk
 from hedgerow.service.messages import Definition
 from hedgerow.service.metrics import Metrics
 from hedgerow.service.warming import warm
 from hedgerow.service.work import new_bandit
 from hedgerow.store.database import CONNECTIONS, Database
-from hedgerow.store.keeper import Keeper
+from hedgerow.store.keeper import Keeper, log
 
 Result = TypeVar("Result")
 
@@ -25,6 +25,7 @@ class Registry:
         self.desks: dict[str, Desk] = {}
         self.metrics = Metrics()
         self._threads = ThreadPoolExecutor(CONNECTIONS, "hedgerow-store")
+        self._snapshots = ThreadPoolExecutor(1, "hedgerow-snapshots")
 
     def warm(self) -> None:
         """Load every bandit and compile what it needs. A damaged one is reported, and stops no other."""
@@ -66,7 +67,9 @@ class Registry:
 
     def close(self) -> None:
         self._threads.shutdown()
+        self._snapshots.shutdown()
         self.database.close()
 
     def _new_desk(self, name: str) -> Desk:
-        return Desk(Keeper(self.database, name, self._clock), self._threads, self.metrics.shared.observe)
+        keeper = Keeper(self.database, name, self._clock, self._snapshots)
+        return Desk(keeper, self._threads, self.metrics.shared.observe)

@@ -82,6 +82,18 @@ class Database:
         with self.reading() as connection:
             return sorted(connection.scalars(sa.select(schema.bandits.c.name)))
 
+    def delete(self, order: sa.Column[Any], condition: Any, step: int = 2000) -> int:
+        """Delete the matching rows a `step` at a time, so that no writer waits long; how many there were."""
+        first, deleted = sa.select(order).where(condition).order_by(order).limit(step), 0
+        while True:
+            with self.reading() as connection:
+                if not (found := connection.scalars(first).all()):
+                    return deleted
+            with self.writing() as connection:
+                deleted += connection.execute(
+                    order.table.delete().where(condition, order <= found[-1])
+                ).rowcount
+
     def close(self) -> None:
         self._engine.dispose()
 

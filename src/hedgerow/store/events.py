@@ -12,7 +12,9 @@ ARRAY = 1
 
 
 class Event(msgspec.Struct, tag=True, array_like=True):
-    pass
+    @property
+    def rows(self) -> int:
+        return 0
 
 
 class Restored(Event):
@@ -32,6 +34,10 @@ class Decided(Event):
     actions: Array = None
     probabilities: Array = None
 
+    @property
+    def rows(self) -> int:
+        return len(self.advice)
+
 
 class Settled(Event):
     """Rewards, as losses in [0, 1], and cancellations, as NaN."""
@@ -39,6 +45,10 @@ class Settled(Event):
     numbers: Array
     losses: Array
     in_losses: bool  # whether the caller gave losses
+
+    @property
+    def rows(self) -> int:
+        return len(self.numbers)
 
 
 class Called(Event):
@@ -69,6 +79,7 @@ class Commit(msgspec.Struct, array_like=True):
 
     time: float
     events: list[AnyEvent]
+    snapshot: bool = False  # whether its author goes on to take one
 
 
 def pack_numpy(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""One bandit's commits and snapshot, and a replica that follows them."""
+"""One bandit's commits, and a replica that follows them."""
 
 import zlib
 from collections.abc import Iterator
@@ -8,32 +8,36 @@ import msgspec
 import sqlalchemy as sa
 
 from hedgerow.errors import InputError, StorageError, UnknownBanditError
-from hedgerow.store.events import Commit, DamageError, Restored, decode, encode, seal, unseal
-from hedgerow.store.replica import Replica, Snapshot
-from hedgerow.store.schema import bandits, journal, snapshots
+from hedgerow.store.events import Commit, DamageError, Restored, decode, encode
+from hedgerow.store.replica import Notes, Replica
+from hedgerow.store.schema import bandits, journal
+from hedgerow.store.snapshots import Snapshot
 
 PAGE = 200  # commits read at once
-PART = 2**23  # bytes in a row of a snapshot
-# A snapshot is taken once replaying the commits after the last would cost about as much as reading both
-# this many bytes and that snapshot. So start-up is bounded, and snapshots take a bounded share of the time.
-LEAST_BACKLOG = 2**22
-COMMIT_COST = 2**11
+# The backlog is the work of replaying the commits after the snapshot, in bytes of snapshot. A new one is due
+# when it exceeds the last one's size and LEAST_BACKLOG, which bounds both start-up and the time spent on them.
+LEAST_BACKLOG = 2**25
+COMMIT_COST, ROW_COST = 2**12, 2**9
 
-HEAD = sa.select(bandits.c.id, bandits.c.position, bandits.c.checksum).where(
+HEAD = sa.select(bandits.c.id, bandits.c.position, bandits.c.checksum, bandits.c.snapshot).where(
     bandits.c.name == sa.bindparam("name")
 )
 LOCKED_HEAD = HEAD.with_for_update()
 MOVE_HEAD = bandits.update().where(bandits.c.id == sa.bindparam("bandit"))
 APPEND = journal.insert()
+ROWS = (
+    journal.select()
+    .where(journal.c.bandit == sa.bindparam("bandit"), journal.c.position > sa.bindparam("after"))
+    .order_by(journal.c.position)
+    .limit(PAGE)
+)
 
 
 class Journal:
     def __init__(self, name: str) -> None:
         self.name = name
         self.id = self.position = self.checksum = 0
-        self.replica: Replica | None = (
-            None  # None until it is loaded, and whenever it may differ from the store
-        )
+        self.replica: Replica | None = None  # None until loaded, and whenever it may differ from the store
         self._backlog = self._snapshot_size = 0
 
     def follow(self, connection: sa.Connection, *, lock: bool = False) -> Replica:
@@ -42,51 +46,45 @@ class Journal:
         replica, self.replica = self.replica, None
         if head is None:
             raise UnknownBanditError(f"there is no bandit named {self.name!r}")
-        if replica is not None:
-            try:
-                self.replica = self._replay(connection, replica, head)
-                return self.replica
-            except DamageError:
-                pass  # the journal was pruned, or restored from a backup, since this replica last looked
         try:
-            self.id = head.id
-            self.replica = self._replay(connection, self._read_snapshot(connection), head)
+            if replica is None or not self._catch_up(connection, replica, head):
+                snapshot = Snapshot.read(connection, head.id, head.snapshot)
+                replica, self.checksum = snapshot.restore()
+                self.id, self.position = head.id, head.snapshot
+                self._backlog, self._snapshot_size = 0, len(snapshot.saved)
+                del snapshot
+                self._replay(connection, replica, head)
         except (DamageError, InputError, TypeError, msgspec.DecodeError) as error:
             raise StorageError(f"the bandit {self.name!r} is damaged: {error}") from None
-        return self.replica
+        self.replica = replica
+        return replica
 
     def create(self, connection: sa.Connection, definition: str, saved: bytes, time: float) -> None:
-        row = {"name": self.name, "definition": definition, "position": 0, "checksum": 0}
+        row = {"name": self.name, "definition": definition, "position": 0, "checksum": 0, "snapshot": 1}
         self.id = connection.execute(bandits.insert().returning(bandits.c.id), row).scalar_one()
-        self.position = self.checksum = 0
-        replica = Replica(Snapshot(saved))
-        replica.advance(time)
+        self.position, self.checksum, self.replica = 0, 0, None
         self.append(connection, Commit(time, [Restored(saved)]))
-        self.write_snapshot(connection, replica)
+        snapshot = self.snapshot(Replica(saved, Notes(time)))
+        for part, body in enumerate(snapshot.parts()):
+            snapshot.write_part(connection, part, body)
 
     def append(self, connection: sa.Connection, commit: Commit) -> None:
+        commit.snapshot |= self._backlog > LEAST_BACKLOG + self._snapshot_size
         self._pass(body := encode(commit))
+        self._backlog = 0 if commit.snapshot else self._backlog + cost(commit, body)
         head = {"bandit": self.id, "position": self.position, "checksum": self.checksum}
         connection.execute(APPEND, head | {"time": commit.time, "body": body})
         connection.execute(MOVE_HEAD, head)
 
-    @property
-    def needs_snapshot(self) -> bool:
-        return self._backlog > LEAST_BACKLOG + self._snapshot_size
-
-    def write_snapshot(self, connection: sa.Connection, replica: Replica) -> None:
-        body = seal(encode((self.position, self.checksum, replica.snapshot())))
-        connection.execute(snapshots.delete().where(snapshots.c.bandit == self.id))
-        for part, start in enumerate(range(0, len(body), PART)):
-            row = {"bandit": self.id, "part": part, "position": self.position}
-            connection.execute(snapshots.insert(), row | {"body": body[start : start + PART]})
-        self._backlog, self._snapshot_size = 0, len(body)
+    def snapshot(self, replica: Replica) -> Snapshot:
+        snapshot = Snapshot.of(replica, self.id, self.position, self.checksum)
+        self._snapshot_size = len(snapshot.saved)
+        return snapshot
 
     def rows(self, connection: sa.Connection, after: int = 0) -> Iterator[Any]:
         """The journal from there on, in order."""
-        ordered = journal.select().where(journal.c.bandit == self.id).order_by(journal.c.position).limit(PAGE)
         while True:
-            yield from (page := connection.execute(ordered.where(journal.c.position > after)).all())
+            yield from (page := connection.execute(ROWS, {"bandit": self.id, "after": after}).all())
             if len(page) < PAGE:
                 return
             after = page[-1].position
@@ -101,30 +99,30 @@ class Journal:
             position, checksum = row.position, row.checksum
             yield row
 
-    def _read_snapshot(self, connection: sa.Connection) -> Replica:
-        parts = sa.select(snapshots.c.body).where(snapshots.c.bandit == self.id).order_by(snapshots.c.part)
-        body = unseal(b"".join(connection.scalars(parts)), "its snapshot")
-        self.position, self.checksum, snapshot = decode(body, tuple[int, int, Snapshot])
-        self._backlog, self._snapshot_size = 0, len(body)
-        return Replica(snapshot)
+    def _catch_up(self, connection: sa.Connection, replica: Replica, head: Any) -> bool:
+        """False if the replica is too far behind, or the journal was pruned or restored from a backup."""
+        if head.id != self.id or (head.snapshot - self.position) * COMMIT_COST > self._snapshot_size + 2**20:
+            return False
+        try:
+            self._replay(connection, replica, head, trusting=True)
+        except DamageError:
+            return False
+        return True
 
-    def _replay(self, connection: sa.Connection, replica: Replica, head: Any) -> Replica:
-        if head.id == self.id and head.position > self.position:
-            for row in self.rows(connection, self.position):
-                self._pass(row.body)
-                if (row.position, row.checksum) != (self.position, self.checksum):
-                    raise DamageError(f"commit {self.position:,} is missing or fails its checksum")
-                replay(replica, decode(row.body, Commit))
-        if tuple(head) != (self.id, self.position, self.checksum):
+    def _replay(self, connection: sa.Connection, replica: Replica, head: Any, trusting: bool = False) -> None:
+        """`trusting` leaves a snapshot to the process that promised it. At start-up, that one may have died."""
+        for row in self.rows(connection, self.position) if head.position > self.position else ():
+            self._pass(row.body)
+            if (row.position, row.checksum) != (self.position, self.checksum):
+                raise DamageError(f"commit {self.position:,} is missing or fails its checksum")
+            replica.replay(commit := decode(row.body, Commit))
+            self._backlog = 0 if trusting and commit.snapshot else self._backlog + cost(commit, row.body)
+        if (head.position, head.checksum) != (self.position, self.checksum):
             raise DamageError(f"its journal does not end with commit {head.position}")
-        return replica
 
     def _pass(self, body: bytes) -> None:
         self.position, self.checksum = self.position + 1, zlib.crc32(body, self.checksum)
-        self._backlog += COMMIT_COST + len(body)
 
 
-def replay(replica: Replica, commit: Commit) -> None:
-    replica.advance(commit.time)
-    for event in commit.events:
-        replica.apply(event)
+def cost(commit: Commit, body: bytes) -> int:
+    return COMMIT_COST + ROW_COST * sum(event.rows for event in commit.events) + len(body)

@@ -1,7 +1,9 @@
 """The lock, the clock and the replica of one stored bandit."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
 
 import msgspec
@@ -15,14 +17,29 @@ from hedgerow.store.events import DamageError
 from hedgerow.store.journal import HEAD, LOCKED_HEAD, Journal
 from hedgerow.store.replica import Replica, saved_form
 from hedgerow.store.schema import OF_A_BANDIT, bandits
+from hedgerow.store.snapshots import Snapshot
 from hedgerow.store.transaction import Transaction
+
+log = logging.getLogger("hedgerow")
 
 
 class Keeper:
     """Any number of keepers, in any processes, can serve one bandit: each catches up under the store's lock."""
 
-    def __init__(self, database: Database, name: str, clock: Callable[[], float] | None = None) -> None:
-        self.database, self.name, self.clock = database, checked_name(name), clock
+    def __init__(
+        self,
+        database: Database,
+        name: str,
+        clock: Callable[[], float] | None = None,
+        background: Executor | None = None,
+    ) -> None:
+        """Without a `background`, the caller whose commit makes a snapshot due also writes it."""
+        self.database, self.name, self.clock, self._background = (
+            database,
+            checked_name(name),
+            clock,
+            background,
+        )
         self._journal, self._lock, self._lag = Journal(self.name), threading.RLock(), 0.0
 
     def establish(self, fresh: Bandit, *, any_seed: bool, most: int | None = None) -> bool:
@@ -38,7 +55,6 @@ class Keeper:
             if first is None:
                 if most and connection.execute(sa.select(sa.func.count(bandits.c.id))).scalar_one() >= most:
                     raise InputError(f"the store already holds {most:,} bandits, which is the limit")
-                self._journal.replica = None
                 self._journal.create(connection, msgspec.json.encode(asked).decode(), saved, self._now(0.0))
                 return True
         if any_seed:
@@ -81,13 +97,19 @@ class Keeper:
                         refusal = error
                     transaction.finish()
             except BaseException as error:
-                if not isinstance(error, StorageError) or (transaction and transaction.begun):
+                if not isinstance(error, StorageError) or (transaction and transaction.commit):
                     journal.replica = None
                 if isinstance(error, DamageError):
                     raise StorageError(f"the bandit {self.name!r} is damaged: {error}") from None
                 raise
-            if refusal:
-                raise refusal
+            due = transaction.commit is not None and transaction.commit.snapshot
+            snapshot = journal.snapshot(replica) if due else None
+        if snapshot and self._background:
+            self._background.submit(self._publish, snapshot)
+        elif snapshot:
+            self._publish(snapshot)
+        if refusal:
+            raise refusal
 
     def delete(self) -> None:
         """Remove the bandit and all its history, even if it is damaged."""
@@ -98,6 +120,13 @@ class Keeper:
             for table in OF_A_BANDIT:
                 connection.execute(table.delete().where(table.c.bandit == head.id))
             connection.execute(bandits.delete().where(bandits.c.id == head.id))
+
+    def _publish(self, snapshot: Snapshot) -> None:
+        """The commit stands whether or not this succeeds, so a failure is no error of the caller's."""
+        try:
+            snapshot.publish(self.database)
+        except StorageError as error:
+            log.warning("no snapshot of %r was written: %s", self.name, error)
 
     def _now(self, last: float) -> float:
         """Never before the last commit. A clock that is behind it is moved up, so windows keep running."""

@@ -1,43 +1,35 @@
 """Deleting old history. What the bandit has learned is in its snapshot, and stays."""
 
-from typing import Any
-
 import sqlalchemy as sa
 
 from hedgerow.bandit.settings import DAY
-from hedgerow.errors import InputError
+from hedgerow.errors import InputError, StorageError
 from hedgerow.store.keeper import Keeper
-from hedgerow.store.schema import blocks, claims, journal
-
-STEP = 10_000  # rows in a transaction, so that writers are never held up for long
+from hedgerow.store.schema import bandits, blocks, claims, journal
 
 
-def prune(keeper: Keeper, age: float | None = None) -> int:
-    """Delete what is older than `age` seconds, by default the window plus a day; the commits deleted."""
+def prune(keeper: Keeper, age: float) -> int:
+    """Delete what is older than `age` seconds, and return how many commits that was."""
     with keeper.transaction() as transaction:
         least = transaction.replica.bandit.settings.window + DAY
-        if age is not None and not age >= least:
+        if not age >= least:
             raise InputError(f"ids must be kept for the window plus a day, which is {least / DAY:g} days")
-        transaction.finish(snapshot=True)
-        cutoff = transaction.time - (least if age is None else age)
-        bandit, position = transaction.journal.id, transaction.journal.position
-    old_commits = (journal.c.bandit == bandit) & (journal.c.time < cutoff) & (journal.c.position <= position)
+        transaction.begin().snapshot = True
+        cutoff = transaction.time - age
+    database, bandit = keeper.database, transaction.journal.id
     old_blocks = (blocks.c.bandit == bandit) & (blocks.c.time < cutoff)
-    with keeper.database.reading() as connection:
+    with database.reading() as connection:
+        position = connection.scalar(sa.select(bandits.c.snapshot).where(bandits.c.id == bandit)) or 0
         stop = connection.scalar(sa.select(sa.func.max(blocks.c.stop)).where(old_blocks)) or 0
+        young = (journal.c.bandit == bandit) & (journal.c.time >= cutoff)
+        kept = connection.scalar(
+            sa.select(journal.c.position).where(young).order_by(journal.c.position).limit(1)
+        )
+    if kept is None or kept > position + 1:
+        raise StorageError(f"nothing was pruned, because no snapshot of {keeper.name!r} could be written")
+    old_commits = (journal.c.bandit == bandit) & (journal.c.position < kept)
     # In this order, whatever is left after a crash still has what it refers to.
-    commits = delete(keeper, journal.c.position, old_commits)
-    delete(keeper, claims.c.number, (claims.c.bandit == bandit) & (claims.c.number < stop))
-    delete(keeper, blocks.c.stop, (blocks.c.bandit == bandit) & (blocks.c.stop <= stop))
+    commits = database.delete(journal.c.position, old_commits)
+    database.delete(claims.c.number, (claims.c.bandit == bandit) & (claims.c.number < stop))
+    database.delete(blocks.c.stop, (blocks.c.bandit == bandit) & (blocks.c.stop <= stop))
     return commits
-
-
-def delete(keeper: Keeper, order: sa.Column[Any], condition: Any) -> int:
-    """Delete the matching rows, oldest first."""
-    step, deleted = sa.select(order).where(condition).order_by(order).limit(STEP), 0
-    while True:
-        with keeper.database.reading() as connection:
-            if not (found := connection.scalars(step).all()):
-                return deleted
-        with keeper.database.writing() as connection:
-            deleted += connection.execute(order.table.delete().where(condition, order <= found[-1])).rowcount

@@ -12,14 +12,15 @@ from hedgerow.bandit.assembly import oldest_remembered
 from hedgerow.kernels import ledger
 from hedgerow.kernels.arrays import Floats, Integers, Records
 from hedgerow.store import history
-from hedgerow.store.events import AnyEvent, Archived, Called, Counted, Decided, Restored, Settled
+from hedgerow.store.events import AnyEvent, Archived, Called, Commit, Counted, Decided, Restored, Settled
 
 REFUSALS = ("unknown", "invalid")
 
 
-class Snapshot(msgspec.Struct):
-    saved: bytes
-    now: float = 0.0
+class Notes(msgspec.Struct):
+    """What a store keeps beside the bandit itself."""
+
+    now: float  # the time of the last commit
     traffic: history.History = msgspec.field(default_factory=history.History)
     refusals: dict[str, int] = msgspec.field(default_factory=lambda: dict.fromkeys(REFUSALS, 0))
 
@@ -27,12 +28,13 @@ class Snapshot(msgspec.Struct):
 class Replica:
     """Its bandit's clock stands at the last commit, so reading it changes nothing."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.now, self.history, self.refusals = snapshot.now, snapshot.traffic, snapshot.refusals
-        self.apply(Restored(snapshot.saved))
+    def __init__(self, saved: bytes, notes: Notes) -> None:
+        self.notes, self.history, self.refusals = notes, notes.traffic, notes.refusals
+        self.apply(Restored(saved))
 
-    def snapshot(self) -> Snapshot:
-        return Snapshot(saved_form(self.bandit), self.now, self.history, self.refusals)
+    @property
+    def now(self) -> float:
+        return self.notes.now
 
     @property
     def tally(self) -> Any:
@@ -57,18 +59,24 @@ class Replica:
         return bool(tally["pending"] and time - rounds.entry(tally["head"])["time"] >= tally["window"])
 
     def advance(self, time: float) -> None:
-        self.now = time
+        self.notes.now = time
         if self.is_overdue(time):
             self.bandit._machine.expire(time)
             self._note_closed()
         self.tally["now"] = time
+
+    def replay(self, commit: Commit) -> None:
+        self.advance(commit.time)
+        for event in commit.events:
+            self.apply(event)
 
     def apply(self, event: AnyEvent, check: Callable[[int], Any] = int) -> Any:
         """An `InputError` leaves everything as it was. `check` raises it for a row of invalid advice."""
         result = None
         match event:
             case Restored():
-                self.bandit = saving.read(Bandit, io.BytesIO(event.saved), lambda: self.now)
+                notes = self.notes  # a clock that held the replica would keep a dropped one in memory
+                self.bandit = saving.read(Bandit, io.BytesIO(event.saved), lambda: notes.now)
                 self._noted, self.tally["now"] = int(self.tally["head"]), self.now
             case Decided():
                 self._decide(event, check)
@@ -89,17 +97,13 @@ class Replica:
     def _decide(self, event: Decided, check: Callable[[int], Any]) -> None:
         bandit, archived = self.bandit, self.archived
         advice = event.advice if event.advice.ndim == 3 else event.advice.astype(np.int64, copy=False)
+        answers = None if event.actions is None else (event.actions.astype(np.int64), event.probabilities)
         self._remember_from(archived, len(advice))
         try:
-            played = bandit._machine.choose_many(advice, event.eligible, self.now, check)
+            answers = bandit._machine.choose_many(advice, event.eligible, self.now, check, answers)
         finally:
             self._remember_from(archived)
-        if event.actions is None:
-            event.actions, event.probabilities = played
-        else:  # another processor may round otherwise, and what was acknowledged stands
-            ring = bandit._machine.engine.ledger.rounds.entries
-            slots = np.arange(event.first, event.first + len(advice)) % len(ring)
-            ring["action"][slots], ring["probability"][slots] = event.actions, event.probabilities
+        event.actions, event.probabilities = answers
         for number, claim in enumerate(event.claims, event.first):
             if claim:
                 bandit._ids.claim(claim[0], number, claim[1])

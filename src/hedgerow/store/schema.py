@@ -26,6 +26,7 @@ bandits = Table(
     value("definition", String),  # the JSON of the settings that it was created with
     value("position"),  # these two repeat the journal's last row, so that a lost tail is noticed
     value("checksum"),
+    value("snapshot"),  # the position of the current one
     sqlite_autoincrement=True,
 )
 
@@ -43,8 +44,8 @@ snapshots = Table(
     "hedgerow_snapshots",
     TABLES,
     key("bandit", Integer),
+    key("position"),  # of the last commit that it includes
     key("part"),
-    value("position"),  # of the last commit that it includes
     value("body", LargeBinary),
 )
 

@@ -31,14 +31,14 @@ class Transaction:
         self.connection, self.journal, self.replica, self.time = connection, journal, replica, time
         self.archive = Archive(connection, journal.id, replica)
         self.commit: Commit | None = None
-        self.begun, self._decided = False, 0
+        self._decided = 0
         if replica.is_overdue(time):
             self.begin()
 
     def begin(self) -> Commit:
         """From here on, memory is ahead of the store."""
         if self.commit is None:
-            self.commit, self.begun = Commit(self.time, []), True
+            self.commit = Commit(self.time, [])
             self.replica.advance(self.time)
         return self.commit
 
@@ -48,15 +48,11 @@ class Transaction:
         commit.events.append(event)
         return result
 
-    def finish(self, *, snapshot: bool = False) -> None:
-        """Write what has happened so far."""
+    def finish(self) -> None:
         if self.commit is not None:
             if stop := self.archive.extend(self._decided + 4 * BLOCK):
                 self.record(Archived(stop))
             self.journal.append(self.connection, self.commit)
-            self.commit, snapshot = None, snapshot or self.journal.needs_snapshot
-        if snapshot:
-            self.journal.write_snapshot(self.connection, self.replica)
 
     def decide_one(self, advice: Any, eligible: Any, id: DecisionId | None) -> Decision:
         requests = self.replica.bandit._requests

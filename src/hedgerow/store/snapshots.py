@@ -1,0 +1,64 @@
+"""A bandit's state as of one commit. It is written a part at a time, so other commits go on meanwhile."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from hedgerow.store.database import Database
+from hedgerow.store.events import DamageError, decode, encode, seal, unseal
+from hedgerow.store.replica import Notes, Replica, saved_form
+from hedgerow.store.schema import bandits, snapshots
+
+PART = 2**20  # bytes
+
+
+class Snapshot(NamedTuple):
+    bandit: int
+    position: int
+    header: bytes  # the commit's checksum and the replica's notes
+    saved: bytes
+
+    @classmethod
+    def of(cls, replica: Replica, bandit: int, position: int, checksum: int) -> "Snapshot":
+        return cls(bandit, position, encode((checksum, replica.notes)), saved_form(replica.bandit))
+
+    @classmethod
+    def read(cls, connection: sa.Connection, bandit: int, position: int) -> "Snapshot":
+        rows = sa.select(snapshots.c.body).where(parts_of(bandit, position)).order_by(snapshots.c.part)
+        if not (parts := [unseal(body, "its snapshot") for body in connection.scalars(rows)]):
+            raise DamageError("its snapshot is missing")
+        return cls(bandit, position, bytes(parts[0]), b"".join(parts[1:]))
+
+    def restore(self) -> tuple[Replica, int]:
+        """The replica, and the checksum of its last commit."""
+        checksum, notes = decode(self.header, tuple[int, Notes])
+        return Replica(self.saved, notes), checksum
+
+    def parts(self) -> list[memoryview]:
+        saved = memoryview(self.saved)
+        return [
+            memoryview(self.header),
+            *(saved[start : start + PART] for start in range(0, len(saved), PART)),
+        ]
+
+    def write_part(self, connection: sa.Connection, part: int, body: memoryview) -> None:
+        row = {"bandit": self.bandit, "position": self.position, "part": part, "body": seal(bytes(body))}
+        connection.execute(snapshots.insert(), row)
+
+    def publish(self, database: Database) -> None:
+        """Write it, make it the current one unless a newer has overtaken it, and delete those before."""
+        parts, mine = self.parts(), bandits.c.id == self.bandit
+        for part, body in enumerate(parts):
+            with database.writing() as connection:
+                self.write_part(connection, part, body)
+        written = sa.select(sa.func.count()).where(parts_of(self.bandit, self.position)).scalar_subquery()
+        newest = bandits.update().where(mine, bandits.c.snapshot < self.position, written == len(parts))
+        with database.writing() as connection:
+            connection.execute(newest.values(snapshot=self.position))
+            current = connection.scalar(sa.select(bandits.c.snapshot).where(mine)) or self.position + 1
+        stale = (snapshots.c.bandit == self.bandit) & (snapshots.c.position < current)
+        database.delete(snapshots.c.part, stale, step=8)
+
+
+def parts_of(bandit: int, position: int) -> sa.ColumnElement[bool]:
+    return (snapshots.c.bandit == bandit) & (snapshots.c.position == position)
