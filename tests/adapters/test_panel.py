@@ -58,6 +58,20 @@ def test_advice_is_plain_named_and_the_same_singly_as_in_a_batch(panel):
     assert panel.advise_many(X[:0]) == []
 
 
+def test_advice_suits_a_durable_bandit_and_a_remote_one(tmp_path):
+    serving = pytest.importorskip("durable.helpers", exc_type=ImportError).serving
+    panel = hr.Panel({"soft": GaussianNB().fit(X, CODES + 10).predict_proba, 7: lambda row: np.int64(11)})
+    arguments = panel.actions[::-1], panel.experts[::-1], None, 0
+    with serving(tmp_path / "served.db") as server, hr.Client(server.url, "iris", timeout=300) as client:
+        durable = hr.Bandit(*arguments, store=tmp_path / "own.db", name="iris")
+        played = [
+            bandit.choose_many(panel.advise_many(X)).actions.tolist()
+            for bandit in (hr.Bandit(*arguments), durable, client.create(*arguments))
+        ]
+    assert played[0] == played[1] == played[2]
+    assert set(played[0]) == {10, 11, 12}
+
+
 def test_a_batch_calls_predict_once():
     class Parity:
         calls = 0

@@ -1,6 +1,8 @@
 """hedgerow demo"""
 
 import gzip
+import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +11,7 @@ import typer
 from hedgerow.cli.output import AsJson, ReportPath, check_output, show
 from hedgerow.cli.replay import replay
 from hedgerow.errors import InputError
-from hedgerow.report.blocks import Note
+from hedgerow.report.blocks import Lead, Note
 
 INTRODUCTION = (
     "24 models each read the same stream of handwritten digits. For each digit a learner gives one answer, "
@@ -17,7 +19,7 @@ INTRODUCTION = (
 )
 NEXT_STEPS = (
     "For charts, add --report report.html. To see this table, add --save digits.csv. "
-    "For your own, run: hedgerow replay FILE --label COLUMN"
+    "To watch it live, add --live. For your own table, run: hedgerow replay FILE --label COLUMN"
 )
 
 
@@ -26,6 +28,10 @@ def demo(
         Path | None,
         typer.Option(metavar="FILE", help="Write the demo's table as CSV instead of replaying it."),
     ] = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Feed the table to a service, and watch its dashboard.")
+    ] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="For --live; 0 takes any free one.")] = 0,
     report: ReportPath = None,
     as_json: AsJson = False,
 ) -> None:
@@ -33,7 +39,15 @@ def demo(
     from hedgerow.tables.demo import CREDIT, DEMO_FILE
 
     check_output(report)
-    if save:
+    if live:
+        if save or report:
+            raise InputError(
+                "--live shows its results on the dashboard, so it takes neither --save nor --report."
+            )
+        go_live(port, as_json)
+    elif port:
+        raise InputError("--port goes only with --live.")
+    elif save:
         if report or as_json:
             raise InputError("--save only writes the table, so it takes neither --report nor --json.")
         save_table(gzip.decompress(DEMO_FILE.read_bytes()), save)
@@ -46,6 +60,26 @@ def demo(
         replay(DEMO_FILE, report=report)
         print()
         show(NEXT_STEPS, Note(CREDIT))
+
+
+def go_live(port: int, as_json: bool) -> None:
+    from hedgerow.service.demo import serve_demo
+    from hedgerow.tables.demo import CREDIT
+
+    def announce(url: str) -> None:
+        if as_json:
+            print(json.dumps({"url": url}))
+        else:
+            show(
+                INTRODUCTION,
+                Lead(f"Watch it at {url}"),
+                "Ctrl-C stops it, and nothing is kept.",
+                Note(CREDIT),
+            )
+        sys.stdout.flush()
+
+    typer.echo("Warming up; the first start also compiles the learner.", err=True)
+    serve_demo(port, announce)
 
 
 def save_table(text: bytes, path: Path) -> None:

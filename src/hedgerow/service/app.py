@@ -14,6 +14,7 @@ from hedgerow.bandit import Receipt
 from hedgerow.client.statuses import status_of
 from hedgerow.errors import HedgerowError, InputError, UnknownBanditError
 from hedgerow.service import limits, routes  # noqa: F401 - importing the routes enrols them
+from hedgerow.service.dashboard import routes as dashboard  # noqa: F401
 from hedgerow.service.guard import Guard, Headers, Refusal
 from hedgerow.service.messages import Acknowledgement, Problem
 from hedgerow.service.registry import Registry
@@ -69,7 +70,7 @@ class Endpoint:
             log.exception("a request failed")
             status, answer = 500, Problem("internal", "the server failed; its log says why")
         if type(answer) is Page:
-            content = answer.content
+            content, status = answer.content, answer.status
             headers |= {b"content-type": answer.content_type.encode()} | (answer.headers or {})
         else:
             content = encode(answer)

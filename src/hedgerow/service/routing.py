@@ -27,6 +27,7 @@ class Page(NamedTuple):
     content: bytes
     content_type: str
     headers: Headers | None = None
+    status: int = 200
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,60 @@
+"""A template as an answer that can run no script or style but its own, and can reach no other site."""
+
+import base64
+import hashlib
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+from urllib.parse import urlencode
+
+import jinja2
+from markupsafe import Markup
+
+from hedgerow.report import page as report
+from hedgerow.report.blocks import count, percent
+from hedgerow.service.routing import Page
+
+POLICY = (
+    "default-src 'none'; style-src {style}; script-src {script}; connect-src 'self'; img-src data:; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def render(template: str, status: int = 200, **values: Any) -> Page:
+    html = templates().get_template(template).render(**values, **assets())
+    policy = POLICY.format_map({kind: allowance(text) for kind, text in assets().items()})
+    headers = {b"content-security-policy": policy.encode(), b"referrer-policy": b"no-referrer"}
+    return Page(html.encode(), "text/html; charset=utf-8", headers, status)
+
+
+@cache
+def templates() -> jinja2.Environment:
+    folders = [jinja2.PackageLoader(package) for package in ("hedgerow.service.dashboard", "hedgerow.report")]
+    environment = report.templates().overlay(loader=jinja2.ChoiceLoader(folders))
+    environment.filters = environment.filters | {
+        "count": count,
+        "percent": percent,
+        "commas": "{:,}".format,
+        "utc": utc,
+    }
+    environment.globals = {**environment.globals, "link": link}
+    return environment
+
+
+@cache
+def assets() -> dict[str, Markup]:
+    files = {"style": "dashboard.css", "script": "refresh.js"}
+    return {kind: Markup(templates().get_template(name).render()) for kind, name in files.items()}
+
+
+def allowance(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def link(**query: Any) -> str:
+    """Relative, so that it also works under a proxy's prefix."""
+    return "?" + urlencode({key: value for key, value in query.items() if value != ""})
+
+
+def utc(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S}Z"

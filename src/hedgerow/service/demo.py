@@ -1,0 +1,46 @@
+"""A throwaway service with live traffic: the demo table, drawn at random, for ever."""
+
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hedgerow.client.client import Client
+from hedgerow.errors import HedgerowError
+from hedgerow.service.server import Server
+from hedgerow.tables.demo import demo_table
+
+SETTINGS: dict[str, Any] = {"incumbent": "tree-240", "tolerance": 0.02, "explore": 0.25}
+BATCH, PAUSE = 20, 0.05  # at most 400 decisions a second
+
+
+def serve_demo(port: int, announce: Callable[[str], object]) -> None:
+    """Until a signal. `announce` is given the dashboard's address."""
+
+    def begin(server: Server) -> None:
+        threading.Thread(target=feed, args=(server,), daemon=True).start()
+        announce(server.url)
+
+    with tempfile.TemporaryDirectory(prefix="hedgerow-demo-") as folder:
+        Server(Path(folder, "demo.db"), port=port, on_ready=begin).run()
+
+
+def feed(server: Server) -> None:
+    """As any user's program would, through the client."""
+    table, random = demo_table(), np.random.default_rng()
+    labels, models = table["label"].to_numpy(), table.drop("label")
+    try:
+        with Client(server.url, "digits") as bandit:
+            bandit.create(np.unique(labels).tolist(), models.columns, **SETTINGS)
+            while not server.should_exit:
+                rows = random.integers(len(table), size=BATCH)
+                decisions = bandit.choose_many(models[rows].to_dicts())
+                bandit.update_many(decisions.ids, (decisions.actions == labels[rows]).astype(float))
+                time.sleep(PAUSE)
+    except HedgerowError:
+        if not server.should_exit:
+            raise
