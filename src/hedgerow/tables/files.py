@@ -18,7 +18,7 @@ from hedgerow.errors import InputError
 from hedgerow.tables import workbooks
 from hedgerow.tables.chunks import Chunk
 from hedgerow.tables.delimited import Delimited
-from hedgerow.tables.frames import Frame
+from hedgerow.tables.frames import Frame, Parquet
 from hedgerow.tables.headers import find_column, name_columns
 
 TableSource = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Any  # or a pandas frame
@@ -69,5 +69,5 @@ def open_file(path: Path, expect: Sequence[str], sheet: str | None) -> Delimited
     if sheet is not None:
         raise InputError(f"{path.name} is not a workbook, so it has no sheets.")
     if suffix in (".parquet", ".pq"):
-        return Frame(pl.scan_parquet(path, glob=False), path.name)
+        return Parquet(path)
     return Delimited(path, expect)

@@ -1,6 +1,8 @@
 """Tables whose columns already have types: Parquet files, and Polars and pandas frames."""
 
 from collections.abc import Iterable, Iterator
+from itertools import count, takewhile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,12 +40,23 @@ class Frame:
         if isinstance(frame, pl.DataFrame):
             return pl.DataFrame({name: frame.to_series(i) for name, i in positions.items()}).iter_slices(rows)
         if isinstance(frame, pl.LazyFrame):
-            wanted = frame.select(pl.nth(i).alias(name) for name, i in positions.items())
-            return wanted.collect_batches(chunk_size=rows)
+            return self.collect(frame.select(pl.nth(i).alias(name) for name, i in positions.items()), rows)
         return (
             pl.DataFrame({name: from_pandas(frame.iloc[at : at + rows, i]) for name, i in positions.items()})
             for at in range(0, len(frame), rows)
         )
+
+    def collect(self, wanted: pl.LazyFrame, rows: int) -> Iterable[pl.DataFrame]:
+        return wanted.collect_batches(chunk_size=rows)
+
+
+class Parquet(Frame):
+    def __init__(self, path: Path) -> None:
+        super().__init__(pl.scan_parquet(path, glob=False), path.name)
+
+    def collect(self, wanted: pl.LazyFrame, rows: int) -> Iterable[pl.DataFrame]:
+        """By seeking, since a stream reads far ahead and so takes more memory for a longer file."""
+        return takewhile(len, (wanted.slice(at, rows).collect() for at in count(0, rows)))
 
 
 def from_pandas(column: Any) -> pl.Series:
