@@ -130,6 +130,20 @@ def test_processes_create_and_share_one_bandit(store, monkeypatch):
     assert state(bandit) == state_of(replayed(store, "test"))
 
 
+def test_a_bandit_that_was_opened_before_a_fork_works_on_both_sides(store):
+    bandit = stored(store)
+    bandit.choose(ADVICE)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: [bandit.choose(ADVICE) for _ in range(30)]
+    )
+    child.start()
+    for _ in range(30):
+        bandit.choose(ADVICE)
+        bandit._keeper.database.close()  # as a parent that exits would
+    child.join()
+    assert (child.exitcode, bandit.counts["decisions"]) == (0, 61)
+
+
 @pytest.mark.parametrize("committed", [False, True])
 @pytest.mark.parametrize("error", [sqlite3.OperationalError, KeyboardInterrupt])
 def test_after_a_failed_commit_memory_matches_the_store(store, monkeypatch, committed, error):

@@ -32,7 +32,7 @@ class Ids:
         self.claims: OrderedDict[str, Claim] = OrderedDict()
 
     def key(self, id: Any) -> str:
-        if isinstance(id, bool) or not isinstance(id, str | int | np.integer):
+        if type(id) is not str and (isinstance(id, bool) or not isinstance(id, str | int | np.integer)):
             raise InputError(f"an id must be a string or an integer, not {id!r:.80}")
         if not 0 < len(key := str(id)) <= LONGEST_ID:
             raise InputError(f"an id must have 1 to {LONGEST_ID} characters")

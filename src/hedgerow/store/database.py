@@ -4,6 +4,7 @@ import os
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -31,6 +32,17 @@ POSTGRESQL_LIMITS = {"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepali
 SCHEMA_LOCK = int.from_bytes(b"hedgerow")
 
 Location = str | os.PathLike[str]
+OPEN: "weakref.WeakSet[Database]" = weakref.WeakSet()
+
+
+def close_idle_connections() -> None:
+    """No connection may cross a fork: SQLite's locks stay with the parent. They reopen when next needed."""
+    for database in list(OPEN):
+        database.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=close_idle_connections)
 
 
 class Database:
@@ -42,7 +54,9 @@ class Database:
         self.label = str(self.url.database if self.embedded else self.url.set(query={}))  # has no password
         if self.embedded and not create and not Path(self.label).is_file():
             raise InputError(f"there is no store at {self.label}")
-        self._engine, self._process = new_engine(self.url), os.getpid()
+        self._engine = new_engine(self.url)
+        weakref.finalize(self, self._engine.dispose)
+        OPEN.add(self)
         self._one_writer: AbstractContextManager[Any] = threading.Lock() if self.embedded else nullcontext()
         with self.writing() as connection:
             self._check_schema(connection, create)
@@ -99,9 +113,6 @@ class Database:
 
     @contextmanager
     def _connected(self) -> Iterator[sa.Connection]:
-        if self._process != os.getpid():  # a forked child must not use its parent's connections
-            self._engine.dispose(close=self.embedded)
-            self._process = os.getpid()
         try:
             with self._engine.connect() as connection:
                 yield connection

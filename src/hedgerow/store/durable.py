@@ -62,11 +62,6 @@ def current(method: Any) -> Any:
     return call
 
 
-def fixed(name: str) -> Any:
-    """An attribute of `Bandit` that never changes."""
-    return property(lambda self: getattr(self._keeper.load().bandit, name))
-
-
 class DurableBandit(Bandit):
     """A `Bandit` whose state is in a store, which other threads, processes and hosts may share."""
 
@@ -104,8 +99,8 @@ class DurableBandit(Bandit):
             return transaction.decide(advice, eligible, ids)
 
     def update(self, id: DecisionId, reward: float | None = None, *, loss: float | None = None) -> Receipt:
-        scaled = self.settings.loss(reward, loss)
         with self._keeper.transaction() as transaction:
+            scaled = transaction.replica.bandit.settings.loss(reward, loss)
             return transaction.settle_one(id, scaled, loss is not None)
 
     def update_many(
@@ -114,8 +109,8 @@ class DurableBandit(Bandit):
         if not np.iterable(ids) or isinstance(ids, str):
             raise InputError("ids must be a list or an array")
         listed = ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
-        scaled = self.settings.losses(rewards, losses, len(listed))
         with self._keeper.transaction() as transaction:
+            scaled = transaction.replica.bandit.settings.losses(rewards, losses, len(listed))
             return transaction.settle(listed, scaled, losses is not None)
 
     def cancel(self, id: DecisionId) -> Receipt:
@@ -138,9 +133,9 @@ class DurableBandit(Bandit):
     verdict = current(Bandit.verdict)
     save = current(Bandit.save)
 
-    algorithm = fixed("algorithm")
-    seed = fixed("seed")
-    settings = fixed("settings")
+    algorithm = current(property(lambda bandit: bandit.algorithm))
+    seed = current(property(lambda bandit: bandit.seed))
+    settings = current(property(lambda bandit: bandit.settings))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is another handle on the same stored bandit."""

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from hedgerow.errors import InputError, StorageError, UnknownBanditError
+from hedgerow.errors import HedgerowError, StorageError, UnknownBanditError
 from hedgerow.store.events import Commit, DamageError, Restored, decode, encode
 from hedgerow.store.replica import Notes, Replica
 from hedgerow.store.schema import bandits, journal
@@ -54,8 +54,18 @@ class Journal:
                 self._backlog, self._snapshot_size = 0, len(snapshot.saved)
                 del snapshot
                 self._replay(connection, replica, head)
-        except (DamageError, InputError, TypeError, msgspec.DecodeError) as error:
+        except DamageError as error:
             raise StorageError(f"the bandit {self.name!r} is damaged: {error}") from None
+        except (
+            HedgerowError,
+            AttributeError,
+            TypeError,
+            msgspec.DecodeError,
+            msgspec.ValidationError,
+        ) as error:
+            raise StorageError(
+                f"the bandit {self.name!r} is damaged, or needs a newer hedgerow: {error}"
+            ) from None
         self.replica = replica
         return replica
 
