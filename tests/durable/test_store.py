@@ -54,6 +54,7 @@ CALLS = {
     "add_action": lambda bandit: bandit.add_action("w"),
     "retire_action": lambda bandit: bandit.retire_action("x"),
     "set_floor": lambda bandit: bandit.set_floor("a", 0.2),
+    "set_explore": lambda bandit: bandit.set_explore(0.2),
     "warm_start": lambda bandit: bandit.warm_start(
         {"action": ["x"], "reward": [0.0], "probability": [0.5], "a": ["x"], "b": ["y"]}
     ),
@@ -249,6 +250,14 @@ def test_start_up_and_memory_do_not_grow_with_history(sqlite, monkeypatch):
     assert max(rings) <= 1024
     with Database(sqlite).reading() as connection:
         assert len(set(connection.scalars(sa.select(schema.snapshots.c.position)))) == 1
+
+
+def test_sparse_advice_takes_little_room(sqlite):
+    bandit = hr.Bandit(500, 20, store=sqlite, name="test")
+    bandit.choose({expert: {expert: 0.25, 499: 0.75} for expert in range(20)}, eligible=[3, 499])
+    with Database(sqlite).reading() as connection:
+        assert len(connection.scalars(sa.select(schema.journal.c.body).order_by("position")).all()[-1]) < 1000
+    assert state(bandit) == state_of(replayed(sqlite, "test"))
 
 
 def test_a_snapshot_that_is_cut_short_costs_nothing(store, monkeypatch, caplog):

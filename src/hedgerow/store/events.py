@@ -8,7 +8,7 @@ import numpy as np
 
 Stored = TypeVar("Stored")
 Array = Any  # msgspec hands only untyped fields to the extension hook
-ARRAY = 1
+DENSE, SPARSE = 1, 2  # advice over many actions is mostly zeros
 
 
 class Event(msgspec.Struct, tag=True, array_like=True):
@@ -84,13 +84,20 @@ class Commit(msgspec.Struct, array_like=True):
 
 def pack_numpy(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        return msgspec.msgpack.Ext(ARRAY, encode((value.dtype.str, value.shape, value.tobytes())))
+        if value.size > 64 and np.count_nonzero(value) * (8 + value.itemsize) < value.nbytes:
+            places = np.flatnonzero(value)
+            return msgspec.msgpack.Ext(SPARSE, encode((value.shape, places, value.ravel()[places])))
+        return msgspec.msgpack.Ext(DENSE, encode((value.dtype.str, value.shape, value.tobytes())))
     if isinstance(value, np.generic):
         return value.item()
     raise TypeError(f"a {type(value).__name__} cannot be stored")
 
 
 def unpack_array(code: int, data: memoryview) -> Array:
+    if code == SPARSE:
+        shape, places, values = decode(data, tuple[list[int], Array, Array])
+        np.put(array := np.zeros(shape, values.dtype), places, values)
+        return array
     dtype, shape, cells = msgspec.msgpack.decode(data, type=tuple[str, list[int], bytearray])
     return np.frombuffer(cells, dtype).reshape(shape)
 

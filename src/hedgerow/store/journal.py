@@ -81,7 +81,7 @@ class Journal:
     def append(self, connection: sa.Connection, commit: Commit) -> None:
         commit.snapshot |= self._backlog > LEAST_BACKLOG + self._snapshot_size
         self._pass(body := encode(commit))
-        self._backlog = 0 if commit.snapshot else self._backlog + cost(commit, body)
+        self._backlog = 0 if commit.snapshot else self._backlog + cost(commit, self.replica)
         head = {"bandit": self.id, "position": self.position, "checksum": self.checksum}
         connection.execute(APPEND, head | {"time": commit.time, "body": body})
         connection.execute(MOVE_HEAD, head)
@@ -126,7 +126,7 @@ class Journal:
             if (row.position, row.checksum) != (self.position, self.checksum):
                 raise DamageError(f"commit {self.position:,} is missing or fails its checksum")
             replica.replay(commit := decode(row.body, Commit))
-            self._backlog = 0 if trusting and commit.snapshot else self._backlog + cost(commit, row.body)
+            self._backlog = 0 if trusting and commit.snapshot else self._backlog + cost(commit, replica)
         if (head.position, head.checksum) != (self.position, self.checksum):
             raise DamageError(f"its journal does not end with commit {head.position}")
 
@@ -134,5 +134,7 @@ class Journal:
         self.position, self.checksum = self.position + 1, zlib.crc32(body, self.checksum)
 
 
-def cost(commit: Commit, body: bytes) -> int:
-    return COMMIT_COST + ROW_COST * sum(event.rows for event in commit.events) + len(body)
+def cost(commit: Commit, replica: Replica | None) -> int:
+    """A row costs more where there are many experts or actions, and so more bytes to a decision."""
+    row = max(ROW_COST, replica.decision_bytes // 2 if replica else 0)
+    return COMMIT_COST + row * sum(event.rows for event in commit.events)

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from hedgerow.bandit import Bandit, saving
-from hedgerow.bandit.assembly import oldest_remembered
+from hedgerow.bandit.assembly import decision_bytes, oldest_remembered
 from hedgerow.kernels import ledger
 from hedgerow.kernels.arrays import Floats, Integers, Records
 from hedgerow.store import history
@@ -44,6 +44,11 @@ class Replica:
     def archived(self) -> int:
         """How many decisions have left memory."""
         return oldest_remembered(self.bandit._machine.engine.ledger)
+
+    @property
+    def decision_bytes(self) -> int:
+        machine = self.bandit._machine
+        return decision_bytes(machine.problem, machine.engine.ledger.rounds.memos.shape[1], machine.form)
 
     @property
     def counts(self) -> dict[str, int]:
