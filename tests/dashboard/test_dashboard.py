@@ -12,6 +12,8 @@ import pytest
 from durable.helpers import Clock, serving
 
 import hedgerow as hr
+from hedgerow.store import schema
+from hedgerow.store.database import Database
 
 browsers = pytest.importorskip("playwright.sync_api")
 expect = browsers.expect
@@ -156,6 +158,16 @@ def test_a_refresh_keeps_what_was_opened_and_a_lost_server_is_shown(server, page
     server.should_exit = True
     expect(page.locator("#pulse")).to_contain_text("Out of date")
     expect(page.locator("h1")).to_have_text("routing")
+
+
+def test_a_damaged_bandit_hides_no_other(tmp_path, page):
+    for name in "damaged", "sound":
+        hr.Bandit(2, EXPERTS, store=tmp_path / "store.db", name=name)
+    with Database(tmp_path / "store.db").writing() as connection:
+        connection.execute(schema.snapshots.delete().where(schema.snapshots.c.bandit == 1))
+    with serving(tmp_path / "store.db") as server:
+        page.goto(server.url)
+        expect(page.locator(".card .pill")).to_have_text(["Unavailable", "No traffic yet"])
 
 
 def test_with_a_token_the_browser_logs_in_and_stays_live(tmp_path, browser):

@@ -44,6 +44,9 @@ def document(routes: dict[str, dict[str, Operation]]) -> dict[str, Any]:
                 "503": {"description": "Unavailable. Repeat it with the same id.", **json_of(Problem)},
             },
         }
+        if operation.answer is Page:  # a page may explain its own refusal
+            for response in described["responses"].values():
+                response["content"] |= answer["content"]
         if operation.body:
             described["requestBody"] = {"required": True, **json_of(operation.body.type)}
         return described
