@@ -9,6 +9,7 @@ import numpy as np
 from hedgerow.algorithms.base import Algorithm, Conditions, Problem
 from hedgerow.algorithms.cues import CUES
 from hedgerow.algorithms.learned_expert import (
+    ROUND_CUES,
     LearnedExpert,
     new_learned_expert,
     resized_learned_expert,
@@ -18,7 +19,6 @@ from hedgerow.algorithms.master import OFFSETS, Master, new_master, resized_mast
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Flags, Floats
 from hedgerow.kernels.jit import compiled
-from hedgerow.kernels.lanes import WIDTH
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.theory.bounds import Bound, auto
@@ -38,7 +38,7 @@ class AutoLearner(NamedTuple):
         self.learned.cues.weigh(advice)
 
     def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
-        learned, split = self.learned, 1 + WIDTH + CUES * len(sampler.mixture)
+        learned, split = self.learned, 1 + ROUND_CUES + CUES * len(sampler.mixture)
         memo[0] = split
         variance = learned.advise(advice, memo[1:])
         play = self.master.act(advice, learned.proposal, learned.losses, 4 * variance, memo[split:], sampler)
@@ -68,7 +68,7 @@ class Auto(Algorithm):
         return Bound("Auto's bound", auto(experts=problem.experts, rounds=conditions.rounds, capacity=spread))
 
     def memo_size(self, problem: Problem) -> int:
-        return (1 + WIDTH + CUES * problem.actions) + (OFFSETS + 1 + problem.experts)
+        return (1 + ROUND_CUES + CUES * problem.actions) + (OFFSETS + 1 + problem.experts)
 
     def start(self, problem: Problem) -> AutoLearner:
         learned = new_learned_expert(problem)

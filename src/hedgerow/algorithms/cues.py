@@ -19,8 +19,9 @@ LATEST = 3  # how far its last reward was above the mean, fading within a few ro
 RECENT = 4  # the same over its last few plays, fading slowly
 CUES = 5
 
-SHARPNESS = 3.0  # log-weight for each standard error of an expert's record
-DOUBT = 22.0  # trials that every record starts with
+SHARPNESS = 4.0  # log-weight for each standard error of an expert's record
+DOUBT = 25.0  # trials that every record starts with
+FORESIGHT = 0.1  # what a forecast lead counts for, beside a surprise
 LATEST_KEPT, RECENT_KEPT, RECENT_GAIN = 0.8, 0.99, 0.2
 FAINTEST = 1e-100  # fading any further would reach the slow, subnormal numbers
 
@@ -28,11 +29,11 @@ FAINTEST = 1e-100  # fading any further would reach the slow, subnormal numbers
 @compiled
 class Cues(NamedTuple):
     trust: Floats  # [N] the priors
-    merits: Floats  # [N] summed rewards above par, when the expert backed the action more than others did
+    merits: Floats  # [N] each expert's summed lead over the typical vote, in `unit`s of reward
     trials: Floats  # [N] the variance that `merits` would have by luck alone
     favour: Floats  # [N] sums to 1 over the awake experts
     traces: Floats  # [K, 2] LATEST and RECENT
-    backing: Floats  # [N]
+    scratch: Floats  # [2, N]
     votes: Floats  # [2, K]
 
     def weigh(self, advice: Advice) -> None:
@@ -58,13 +59,25 @@ class Cues(NamedTuple):
             out[CUES * a + SUPPORT], out[CUES * a + FAVOUR] = support[a] / mass, favour[a]
             out[CUES * a + LATEST], out[CUES * a + RECENT] = self.traces[a, 0], self.traces[a, 1]
 
-    def credit(self, round: Round, support: float, merit: float, trials: float) -> None:
-        """Share out `merit`, in standard deviations, for an action that had `support`."""
-        round.advice.backing(round.action, support, self.backing)
-        for i in range(len(self.backing)):
-            stake = self.backing[i] - support
-            self.merits[i] += stake * merit
-            self.trials[i] += stake * stake * trials
+    def credit(
+        self, round: Round, cues: Floats, losses: Floats, surprise: float, count: float, unit: float
+    ) -> None:
+        """Add `count` rounds to the records. `losses` are the forecasts, and the reward beat its own by `surprise`.
+
+        A surprise counts for those who backed the action. It dries up as the forecasts learn, so the
+        forecasts count too, for everyone.
+        """
+        support, typical = cues[CUES * round.action + SUPPORT], 0.0
+        for a in range(len(losses)):
+            typical += cues[CUES * a + SUPPORT] * losses[a] if cues[CUES * a + OFFERED] else 0.0
+        backing, expected = self.scratch[0], self.scratch[1]
+        round.advice.backing(round.action, support, backing)
+        round.advice.expect(losses, typical, expected)
+        earned, foreseen = surprise / unit, FORESIGHT * count / unit
+        for i in range(len(backing)):
+            stake = backing[i] - support
+            self.merits[i] += stake * earned + (typical - expected[i]) * foreseen
+            self.trials[i] += stake * stake * count
 
     def remember(self, action: int, excess: float) -> None:
         """Note that `action` paid `excess` more than the mean."""
@@ -77,8 +90,9 @@ class Cues(NamedTuple):
 
 
 def new_cues(trust: Floats, actions: int) -> Cues:
-    merits, trials, favour, backing = np.zeros((4, len(trust)))
-    return Cues(trust.copy(), merits, trials, favour, np.zeros((actions, 2)), backing, np.zeros((2, actions)))
+    merits, trials, favour = np.zeros((3, len(trust)))
+    scratch = np.zeros((2, len(trust))), np.zeros((2, actions))
+    return Cues(trust.copy(), merits, trials, favour, np.zeros((actions, 2)), *scratch)
 
 
 def resized_cues(old: Cues, trust: Floats, actions: int) -> Cues:

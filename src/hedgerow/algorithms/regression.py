@@ -11,7 +11,7 @@ import numpy as np
 
 from hedgerow.algorithms.cues import CUES, OFFERED
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
-from hedgerow.kernels.arrays import Floats
+from hedgerow.kernels.arrays import Floats, Picks
 from hedgerow.kernels.jit import compiled, kernel
 from hedgerow.kernels.lanes import WIDTH, Lanes, clip, exp, load, store
 from hedgerow.kernels.rounds import ring_length
@@ -20,13 +20,11 @@ MEAN, VARIANCE = range(2)
 
 # The lanes: steady, steady rivals, drifting, drifting rivals.
 RIVALRY = np.array([0.0, 1.0, 0.0, 1.0])
-DRIFT = np.array([3e-5, 3e-5, 2.5e-3, 8e-4])  # how fast variances return to the prior's
-WANDER = np.array([3e-5, 0.0, 0.0, 0.0])  # how fast an action's variance grows towards 1
+DRIFT = np.array([1e-5, 1e-5, 1e-3, 5e-4])  # how fast variances return to the prior's
 ACTION, EXPERT, PAIR = range(3)
-PRIOR_VARIANCES = np.array([[0.03, 0.05, 1.3, 0.7], [0.1, 0.1, 0.7, 1.0], [0.0, 0.2, 0.0, 1.0]])
-CUE_PRIORS = np.array([[-1.55, 0.3], [1.8, 4.0], [1.3, 1.2], [0.0, 1.2], [0.0, 1.2]])  # mean, variance
+PRIOR_VARIANCES = np.array([[0.02, 0.05, 1.4, 0.6], [0.05, 0.08, 1.0, 1.0], [0.0, 0.1, 0.0, 1.2]])
+CUE_PRIORS = np.array([[-1.5, 0.25], [1.6, 3.0], [1.4, 0.7], [0.0, 1.2], [0.0, 1.2]])  # mean, variance
 CUE_DRIFT = 1e-5
-CROWDING = 0.75  # a vote counts for less among many: in proportion to their number to this power
 NEWCOMER_SPREAD = 3.0  # of a score; wide enough that optimism gives a late expert a trial
 
 HIGHEST_SCORE = 30.0
@@ -40,7 +38,7 @@ class Regression(NamedTuple):
     cues: Floats  # [CUES]
     actions: Floats  # [K]
     experts: Floats  # [N]
-    pairs: Floats  # [N * columns], the columns being a power of two
+    pairs: Floats  # [columns * N], the columns being a power of two
     scores: Floats  # [K] of the last prediction; the variances leave out the cues'
     odds: Floats  # [K, lane] of a reward, in the last prediction
     slopes: Floats  # [K + CUES, lane] of the played action's log-odds, in each score and cue's coefficient
@@ -55,12 +53,12 @@ class Regression(NamedTuple):
                     score = score + cues[CUES * a + cue] * load(self.cues, cue, MEAN)
                 store(score, scores, a, MEAN)
                 store(load(self.actions, a, VARIANCE), scores, a, VARIANCE)
-        worth, columns = vote_worth(advice), len(pairs) // len(experts)
+        worth, columns = vote_worth(advice.picks), len(pairs) // len(experts)
         for i in range(len(experts)):
             first, last = span(advice, i)
             for a in range(first, last):
                 vote = worth * advice.shares[a, i] if advice.form == SOFT else worth
-                pair = i * columns + (a & (columns - 1))
+                pair = (a & (columns - 1)) * len(experts) + i
                 mean = load(experts, i, MEAN) + load(pairs, pair, MEAN)
                 variance = load(experts, i, VARIANCE) + load(pairs, pair, VARIANCE)
                 store(load(scores, a, MEAN) + vote * mean, scores, a, MEAN)
@@ -95,8 +93,8 @@ class Regression(NamedTuple):
             spread = spread + slope * slope * load(self.cues, cue, VARIANCE)
         return spread
 
-    def update(self, advice: Advice, cues: Floats, step: Lanes, shrink: Lanes, pace: float) -> None:
-        """One Kalman step along `slopes`. Actions wander at `pace`."""
+    def update(self, advice: Advice, cues: Floats, step: Lanes, shrink: Lanes) -> None:
+        """One Kalman step along `slopes`."""
         slopes, count, drift = self.slopes, len(self.odds), load(DRIFT)
         zero = 0.0 * drift
         for cue in range(CUES):
@@ -105,15 +103,13 @@ class Regression(NamedTuple):
         for a in range(count):
             if cues[CUES * a + OFFERED]:
                 adjust(self.actions, a, load(slopes, a), step, shrink, load(PRIOR_VARIANCES, ACTION), drift)
-                variance = load(self.actions, a, VARIANCE)
-                store(variance + pace * load(WANDER) * (1.0 - variance), self.actions, a, VARIANCE)
-        worth, columns = vote_worth(advice), len(self.pairs) // len(self.experts)
+        worth, columns = vote_worth(advice.picks), len(self.pairs) // len(self.experts)
         for i in range(len(self.experts)):
             first, last = span(advice, i)
             slope = zero
             for a in range(first, last):
                 share = advice.shares[a, i] if advice.form == SOFT else 1.0
-                part, pair = worth * share * load(slopes, a), i * columns + (a & (columns - 1))
+                part, pair = worth * share * load(slopes, a), (a & (columns - 1)) * len(self.experts) + i
                 adjust(self.pairs, pair, part, step, shrink, load(PRIOR_VARIANCES, PAIR), share * drift)
                 slope = slope + part
             if first < last:
@@ -141,11 +137,12 @@ def span(advice: Advice, expert: int) -> tuple[int, int]:
 
 
 @kernel
-def vote_worth(advice: Advice) -> float:
+def vote_worth(picks: Picks) -> float:
+    """A vote counts for less among many."""
     awake = 0
-    for i in range(len(advice.picks)):
-        awake += advice.picks[i] != ASLEEP
-    return float((14 / (awake + 4)) ** CROWDING)
+    for i in range(len(picks)):
+        awake += picks[i] != ASLEEP
+    return float((14 / (awake + 4)) ** 0.75)
 
 
 def new_regression(experts: int, actions: int, advised: bool) -> Regression:
@@ -161,9 +158,7 @@ def new_regression(experts: int, actions: int, advised: bool) -> Regression:
 def resized_regression(old: Regression, experts: int, actions: int, advised: bool) -> Regression:
     new, known = new_regression(experts, actions, advised), len(old.experts)
     new.cues[:], new.actions[: len(old.actions)], new.experts[:known] = old.cues, old.actions, old.experts
-    everyone = Advice(0, np.zeros(experts, np.int32), np.zeros((0, 0)))
-    new.experts[known:, VARIANCE] = (NEWCOMER_SPREAD / vote_worth(everyone)) ** 2
-    before, after = old.pairs.reshape(known, -1, 2, WIDTH), new.pairs.reshape(experts, -1, 2, WIDTH)
-    columns = min(before.shape[1], after.shape[1])
-    after[:known, :columns] = before[:, :columns]
+    new.experts[known:, VARIANCE] = (NEWCOMER_SPREAD / vote_worth(np.zeros(experts, np.int32))) ** 2
+    before, after = old.pairs.reshape(-1, known, 2, WIDTH), new.pairs.reshape(-1, experts, 2, WIDTH)
+    after[: len(before), :known] = before[: len(after)]
     return new

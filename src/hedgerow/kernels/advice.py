@@ -12,6 +12,8 @@ PLAIN = 0  # no experts: "expert" i always names action i, and all are awake
 PICKED = 1  # each awake expert names one action, so a round costs O(N + K)
 SOFT = 2  # each awake expert gives a distribution
 
+FEW_ACTIONS = 4  # a vectorised pass for each beats one pass whose additions wait on each other
+
 
 @compiled
 class Advice(NamedTuple):
@@ -51,6 +53,12 @@ class Advice(NamedTuple):
         elif self.form == SOFT:
             for action in range(len(out)):
                 out[action] = dot(self.shares[action], weights)
+        elif len(out) <= FEW_ACTIONS and len(self.picks) >= 8 * len(out):
+            for action in range(len(out)):
+                mass = 0.0
+                for i in range(len(self.picks)):
+                    mass += weights[i] * (self.picks[i] == action)
+                out[action] = mass
         else:
             fill(out, 0.0)
             for i in range(len(self.picks)):

@@ -37,7 +37,7 @@ def highest(lanes: Lanes) -> float:
     return float(lanes.max())
 
 
-def clip(lanes: Lanes, low: float, high: float) -> Lanes:
+def clip(lanes: Lanes, low: Lanes | float, high: float) -> Lanes:
     return np.clip(lanes, low, high)
 
 
