@@ -30,7 +30,7 @@ class AdaptiveLearner(NamedTuple):
 
     def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
         fill(self.baselines, min(max(self.suffered[0] / max(self.seen[0], 1.0), 0.0), 1.0))
-        return self.master.act(advice, self.baselines[:0], self.baselines, 0.0, memo, sampler)
+        return self.master.act(advice, self.baselines[:0], self.baselines, memo, sampler)
 
     def learn(self, round: Round, loss: float) -> None:
         self.master.learn(round, round.memo, loss)

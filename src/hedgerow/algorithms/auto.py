@@ -40,8 +40,8 @@ class AutoLearner(NamedTuple):
     def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
         learned, split = self.learned, 1 + ROUND_CUES + CUES * len(sampler.mixture)
         memo[0] = split
-        variance = learned.advise(advice, memo[1:])
-        play = self.master.act(advice, learned.proposal, learned.losses, 4 * variance, memo[split:], sampler)
+        learned.advise(advice, memo[1:])
+        play = self.master.act(advice, learned.proposal, learned.losses, memo[split:], sampler)
         learned.note(play[0], memo[1:])
         return play
 

@@ -43,8 +43,8 @@ class LearnedExpert(NamedTuple):
     losses: Floats  # [K] its forecast
     hopes: Floats  # [K, lane]
 
-    def advise(self, advice: Advice, memo: Floats) -> float:
-        """Fill `proposal` and `losses`; the variance that it expects of the reward."""
+    def advise(self, advice: Advice, memo: Floats) -> None:
+        """Fill `proposal` and `losses`."""
         cues, regression, proposal, sums = memo[ROUND_CUES:], self.regression, self.proposal, self.sums[0]
         self.cues.describe(advice, cues)
         forecast(self, advice, cues)
@@ -60,7 +60,7 @@ class LearnedExpert(NamedTuple):
                 best = clip(load(hopes, a), best, 1.0)
                 sums["choices"] += 1
         # Each model spends its own share of the traffic, so a doubted one can still follow up a lead.
-        greed, mass, variance = GREED * math.sqrt(sums["choices"] / sums["noise"]), 0.0 * best, 0.0
+        greed, mass = GREED * math.sqrt(sums["choices"] / sums["noise"]), 0.0 * best
         for a in range(len(proposal)):
             if cues[CUES * a + OFFERED]:
                 store(1.0 / (1.0 + greed * (best - load(hopes, a))), hopes, a)
@@ -68,11 +68,9 @@ class LearnedExpert(NamedTuple):
         shares = load(self.credence) / mass
         for a in range(len(proposal)):
             proposal[a] = across(shares * load(hopes, a)) if cues[CUES * a + OFFERED] else 0.0
-            variance += proposal[a] * self.losses[a] * (1 - self.losses[a])
-        return float(sums["dispersion"] * variance)
 
     def note(self, action: int, memo: Floats) -> None:
-        store(load(self.regression.odds, action), memo)
+        store(load(self.regression.odds, action), memo[:WIDTH])
 
 
 @kernel
@@ -93,7 +91,7 @@ def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, rewa
     if lag:
         forecast(expert, round.advice, cues)
     sums["stamp"] += 1
-    odds, credence = load(memo), load(expert.credence)
+    odds, credence = load(memo[:WIDTH]), load(expert.credence)
     said = across(credence * odds / (1.0 + odds))
     count = change = 0.0  # the rounds and the reward that this adds
     for sign, value in (-1.0, before), (1.0, reward):

@@ -15,7 +15,7 @@ from hedgerow.kernels.softmax import exponentiate
 # The memo: of the action played, its baseline, the share of its probability that is due to floors, and the
 # proposal's probability; then each expert's expected baseline less the learner's. Zeros are no baseline.
 BASELINE, FORCED, PROPOSED, OFFSETS = range(4)
-GAPS = np.dtype([("sum", "f8"), ("peak", "f8"), ("entropy", "f8"), ("caution", "f8")], align=True)
+GAPS = np.dtype([("sum", "f8"), ("peak", "f8"), ("entropy", "f8"), ("discord", "f8")], align=True)
 LEAST_GAP = 1e-200
 
 
@@ -32,7 +32,7 @@ class Master(NamedTuple):
 
     def temperature(self) -> float:
         gaps = self.gaps[0]
-        return float(max(gaps["peak"] / gaps["entropy"], math.sqrt(gaps["caution"])))
+        return float(max(gaps["peak"] / gaps["entropy"], math.sqrt(gaps["discord"])))
 
     def weigh(self, advice: Advice) -> None:
         temperature, weights = self.temperature(), self.weights
@@ -45,23 +45,15 @@ class Master(NamedTuple):
         scale(weights, 1 / exponentiate(weights, least(weights)))
 
     def act(
-        self,
-        advice: Advice,
-        proposal: Floats,
-        baselines: Floats,
-        caution: float,
-        memo: Floats,
-        sampler: Sampler,
+        self, advice: Advice, proposal: Floats, baselines: Floats, memo: Floats, sampler: Sampler
     ) -> Play:
-        """Play, and note `baselines` (a guess of each action's loss), cut to what keeps estimates bounded.
-
-        The temperature is at least the root of the sum of `caution` times each round's disagreement.
-        """
+        """Play, and note `baselines` (a guess of each action's loss), cut to what keeps estimates bounded."""
         mixture, gated, first = sampler.mixture, self.gated, len(self.weights) - len(advice.picks)
         advice.peaks(gated)
         for a in range(len(proposal)):
             gated[a] = max(gated[a], proposal[a])
-        self.gaps[0]["caution"] += caution * max(total(gated) - 1, 0.0)
+        if first:  # kept warm, it does not pay to explore what the proposal explores anyway
+            self.gaps[0]["discord"] += max(total(gated) - 1, 0.0)
         self.weigh(advice)
         advice.mix(self.weights[first:], mixture)
         for a in range(len(proposal)):
@@ -135,6 +127,6 @@ def resized_master(old: Master, priors: Floats, actions: int, retired: Flags) ->
         rate = 1 / temperature if temperature > LEAST_GAP else 0.0
         mass = np.average(np.exp(rate * (losses.min() - losses)), weights=trust)
         new.losses[known:] = losses.min() - temperature * math.log(mass)
-    for field in "sum", "peak", "caution":
+    for field in "sum", "peak", "discord":
         new.gaps[field] = old.gaps[field]
     return new
