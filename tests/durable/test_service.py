@@ -11,8 +11,9 @@ from http.client import HTTPConnection
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pytest
-from durable.helpers import ACTIONS, ADVICE, EXPERTS, serving
+from durable.helpers import ACTIONS, ADVICE, EXPERTS, replayed, serving
 from prometheus_client.parser import text_string_to_metric_families
 
 import hedgerow as hr
@@ -57,10 +58,9 @@ def test_the_service_and_the_client_keep_up_with_bandit():
     local = {"clock", "store", "name"}
     settings = {field.name for field in msgspec.structs.fields(Definition)} - {"algorithm_settings"}
     assert settings == set(inspect.signature(hr.Bandit).parameters) - local
-    with_files = {"load", "open", "save", "warm_start"}  # these go to the store itself, beside the server
-    for name in {name for name in vars(hr.Bandit) if not name.startswith("_")} - with_files:
+    for name in {name for name in vars(hr.Bandit) if not name.startswith("_")} - {"load", "open", "save"}:
         ours, theirs = getattr(hr.Client, name), getattr(hr.Bandit, name)
-        if callable(theirs):
+        if callable(theirs) and name != "warm_start":  # the service takes only advice that is in the log
             assert list(inspect.signature(ours).parameters) == list(inspect.signature(theirs).parameters)
 
 
@@ -240,6 +240,19 @@ def test_the_client_repeats_a_request_whose_answer_was_lost(server, monkeypatch)
     assert (client.counts["decisions"], client.counts["rewarded"], client.experts) == (1, 1, [*EXPERTS, "c"])
     with pytest.raises(hr.errors.ServiceError, match="no answer"):
         hr.Client(server.url, "b", patience=0).choose(ADVICE)
+
+
+def test_a_warm_start_is_learned_once(server, sqlite):
+    log = pd.DataFrame({"arm": ["x", "y"] * 20, "reward": [1, 0] * 20, "probability": 0.5, "a": "x"})
+    log["old"] = ["y", "y", None, "y"] * 10
+    client, local = hr.Client(server.url, "b", timeout=300), hr.Bandit(ACTIONS, EXPERTS)
+    reading = {"policies": {"a": "a", "b": "old"}, "action": "arm"}
+    expected = local.warm_start(log, **reading)
+    assert (
+        client.warm_start(log, **reading) == client.warm_start(log, **reading) == expected == {"learned": 40}
+    )
+    assert client.weights.tolist() == local.weights.tolist() == replayed(sqlite, "b").bandit.weights.tolist()
+    assert client.weights[0] > 0.5
 
 
 def test_the_client_loads_nothing_heavy(server):

@@ -89,6 +89,17 @@ class Client:
             map(Receipt, self._send("POST", "/batch/rewards", {"rewards": list(reports)})["statuses"])
         )
 
+    def warm_start(self, log: Any, policies: Any = None, **reading: Any) -> dict[str, int]:
+        """Learn from a DataFrame, or a dict of columns. The same log is learned only once."""
+        if not isinstance(log, Mapping) and not hasattr(log, "columns"):
+            raise InputError("a client's warm start takes a DataFrame or a dict of columns")
+        names = log if isinstance(log, Mapping) else log.columns
+        columns = {
+            name: [None if cell is None else str(cell) for cell in listed("a column", log[name])]
+            for name in names
+        }
+        return dict(self._send("POST", "/warm-start", {"log": columns, "policies": policies} | reading))
+
     def add_expert(self, name: Name, *, prior: float | None = None, floor: float = 0.0) -> None:
         self._send("POST", "/experts", {"name": name, "prior": prior, "floor": floor}, adds=True)
 

@@ -84,6 +84,19 @@ class Share(Request):
     share: float
 
 
+class Logged(Request):
+    """A log by columns, and which of them are what, as for `Bandit.warm_start`."""
+
+    log: Annotated[dict[str, list[str | int | float | bool | None]], Meta(max_length=limits.COLUMNS)]
+    policies: dict[str, str] | list[str] | None = None
+    action: str | None = None
+    reward: str | None = None
+    loss: str | None = None
+    probability: str | None = None
+    missing_reward: float | None = None
+    skip_bad_rows: bool = False
+
+
 class Judging(Request):
     """Each is the bandit's own setting unless it is given."""
 

@@ -104,6 +104,12 @@ async def history(call: Call) -> m.History:
     return msgspec.convert(await (await call.desk()).call(work.history), m.History)
 
 
+@route("POST", f"{BANDIT}/warm-start")
+async def warm_start(call: Call, body: m.Logged) -> dict[str, int]:
+    """Learn from logged decisions. The same request again is answered the same, and not learned again."""
+    return await (await call.desk()).call(partial(work.warm_start, body=body))
+
+
 def changes(path: str, method: str, message: Any, summary: str) -> None:
     """A route that calls a method of `Bandit` with the fields of its body."""
 

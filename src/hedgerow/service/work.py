@@ -1,11 +1,13 @@
 """What the routes do inside a transaction: from messages to the store's calls and back."""
 
+import hashlib
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from hedgerow.algorithms import DEFAULT, lookup
 from hedgerow.bandit import Bandit, Decision, Receipt
@@ -19,6 +21,7 @@ from hedgerow.service.messages import (
     Description,
     Judging,
     Leaderboard,
+    Logged,
     Member,
     Record,
     Report,
@@ -26,7 +29,7 @@ from hedgerow.service.messages import (
 )
 from hedgerow.store.archive import STATUSES, rewards_of
 from hedgerow.store.definition import definition
-from hedgerow.store.events import Called
+from hedgerow.store.events import Called, Warmed
 from hedgerow.store.transaction import Transaction, one_row
 
 
@@ -73,6 +76,27 @@ def change(transaction: Transaction, method: str, body: Member) -> Description:
         raise InputError(f"a bandit in the service has at most {limits.MEMBERS:,} {roster.kind}s")
     transaction.record(Called(method, [], msgspec.structs.asdict(body)))
     return describe(transaction)
+
+
+def warm_start(transaction: Transaction, body: Logged) -> dict[str, int]:
+    """A request's digest is its id, so that repeating it is safe."""
+    digest = hashlib.blake2b(msgspec.json.encode(body, order="sorted"), digest_size=16).hexdigest()
+    if digest not in (done := transaction.replica.notes.warmed):
+        given = stated(body) | {"log": table_of(body.log)}
+        if isinstance(body.policies, dict):
+            given["policies"] = rekeyed(body.policies, spellings(transaction.replica.bandit._weighed))
+        transaction.record(Warmed(digest, transaction.resave(lambda bandit: bandit.warm_start(**given))))
+    return done[digest]
+
+
+def table_of(columns: dict[str, list[Any]]) -> pl.DataFrame:
+    """As text, like a CSV file's, since a column of JSON may mix types."""
+    if len(set(map(len, columns.values()))) != 1:
+        raise InputError("the log needs columns, all of one length")
+    cells = {
+        name: [None if cell is None else str(cell) for cell in column] for name, column in columns.items()
+    }
+    return pl.DataFrame(cells, dict.fromkeys(columns, pl.String))
 
 
 def fetch(transaction: Transaction, id: str) -> Record:

@@ -80,13 +80,8 @@ class Database:
                 patiently(connection.connection.driver_connection, "BEGIN", "PRAGMA schema_version")
             else:
                 connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            self.allow_idling(connection)
+            allow_idling(connection)
             yield connection
-
-    def allow_idling(self, connection: sa.Connection) -> None:
-        """Let this transaction stay open through long work."""
-        if not self.embedded:
-            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
     def now(self) -> float:
         """The time, which ignores jumps of the system's clock."""
@@ -186,6 +181,12 @@ def new_engine(url: sa.URL) -> sa.Engine:
         connection.commit()
 
     return engine
+
+
+def allow_idling(connection: sa.Connection) -> None:
+    """Let this transaction stay open through long work."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
 
 def patiently(connection: Any, *statements: str) -> None:

@@ -12,9 +12,8 @@ from hedgerow.bandit import Bandit, Decision, Decisions, Receipt
 from hedgerow.bandit.decision import DecisionId
 from hedgerow.errors import InputError
 from hedgerow.store.database import Database, Location
-from hedgerow.store.events import Called, Restored, decode, encode
+from hedgerow.store.events import Called, decode, encode
 from hedgerow.store.keeper import Keeper
-from hedgerow.store.replica import saved_form
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -40,11 +39,7 @@ def resaved(method: Method) -> Method:
     @wraps(method)
     def call(self: "DurableBandit", *arguments: Any, **keywords: Any) -> Any:
         with self._keeper.transaction() as transaction:
-            self._keeper.database.allow_idling(transaction.connection)
-            transaction.begin()
-            result = method(bandit := transaction.replica.bandit, *arguments, **keywords)
-            transaction.record(Restored(saved_form(bandit)))
-            return result
+            return transaction.resave(lambda bandit: method(bandit, *arguments, **keywords))
 
     return cast(Method, call)
 

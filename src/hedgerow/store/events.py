@@ -65,13 +65,20 @@ class Counted(Event):
     counts: dict[str, int]
 
 
+class Warmed(Event):
+    """The service has learned the log with this digest, and answered so."""
+
+    digest: str
+    answer: dict[str, int]
+
+
 class Archived(Event):
     """The decisions before `stop` have moved from memory to the archive."""
 
     stop: int
 
 
-AnyEvent = Restored | Decided | Settled | Called | Counted | Archived
+AnyEvent = Restored | Decided | Settled | Called | Counted | Warmed | Archived
 
 
 class Commit(msgspec.Struct, array_like=True):

@@ -12,7 +12,17 @@ from hedgerow.bandit.assembly import decision_bytes, oldest_remembered
 from hedgerow.kernels import ledger
 from hedgerow.kernels.arrays import Floats, Integers, Records
 from hedgerow.store import history
-from hedgerow.store.events import AnyEvent, Archived, Called, Commit, Counted, Decided, Restored, Settled
+from hedgerow.store.events import (
+    AnyEvent,
+    Archived,
+    Called,
+    Commit,
+    Counted,
+    Decided,
+    Restored,
+    Settled,
+    Warmed,
+)
 
 REFUSALS = ("unknown", "invalid")
 
@@ -23,6 +33,7 @@ class Notes(msgspec.Struct):
     now: float  # the time of the last commit
     traffic: history.History = msgspec.field(default_factory=history.History)
     refusals: dict[str, int] = msgspec.field(default_factory=lambda: dict.fromkeys(REFUSALS, 0))
+    warmed: dict[str, dict[str, int]] = msgspec.field(default_factory=dict)
 
 
 class Replica:
@@ -93,6 +104,8 @@ class Replica:
             case Counted():
                 for name, count in event.counts.items():
                     (self.refusals if name in REFUSALS else self.tally)[name] += count
+            case Warmed():
+                self.notes.warmed[event.digest] = event.answer
             case Archived():
                 self._remember_from(event.stop)
                 self.bandit._ids.forget_before(event.stop)

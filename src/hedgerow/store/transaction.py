@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from hedgerow.bandit import Decision, Decisions, Receipt
+from hedgerow.bandit import Bandit, Decision, Decisions, Receipt
 from hedgerow.bandit.decision import DecisionId
 from hedgerow.bandit.ids import fingerprint
 from hedgerow.bandit.requests import by_row
@@ -16,9 +16,10 @@ from hedgerow.errors import ConflictError, InputError, UnknownDecisionError
 from hedgerow.kernels import ledger
 from hedgerow.kernels.arrays import Floats, Integers, Records
 from hedgerow.store.archive import BLOCK, Archive
-from hedgerow.store.events import AnyEvent, Archived, Commit, Counted, Decided, Settled
+from hedgerow.store.database import allow_idling
+from hedgerow.store.events import AnyEvent, Archived, Commit, Counted, Decided, Restored, Settled
 from hedgerow.store.journal import Journal
-from hedgerow.store.replica import Replica
+from hedgerow.store.replica import Replica, saved_form
 
 RECEIPTS = np.array(tuple(Receipt), object)
 MOST_BATCH_BYTES = 2**28
@@ -46,6 +47,14 @@ class Transaction:
         commit = self.begin()
         result = self.replica.apply(event, check)
         commit.events.append(event)
+        return result
+
+    def resave(self, change: Callable[[Bandit], Any]) -> Any:
+        """Make a change that no event describes, and record the whole state that it leaves."""
+        allow_idling(self.connection)
+        self.begin()
+        result = change(self.replica.bandit)
+        self.record(Restored(saved_form(self.replica.bandit)))
         return result
 
     def finish(self) -> None:
