@@ -111,6 +111,18 @@ def test_a_model_that_fails_abstains_for_the_batch(panel):
     assert "expecting 4 features" in panel.errors["tree"]
 
 
+def test_a_models_bad_row_abstains_alone():
+    class Echo:
+        classes_ = ("a", "b")
+
+        def predict_proba(self, rows):
+            return rows
+
+    panel = hr.Panel({"echo": Echo()})
+    assert panel.advise_many([[0.5, 0.5], [np.nan, 1]]) == [{"echo": {"a": 0.5, "b": 0.5}}, {"echo": None}]
+    assert panel.failures == {"echo": 1}
+
+
 def test_ctrl_c_is_not_an_abstention():
     def interrupted(context):
         raise KeyboardInterrupt

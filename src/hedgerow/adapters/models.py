@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hedgerow.adapters.contexts import as_frame
 from hedgerow.bandit.decision import Name
@@ -20,15 +21,13 @@ class Model:
         """Read afresh, as the model may have been fitted again."""
         return list(np.asarray(getattr(self.fitted, "classes_", ())).tolist())
 
-    def opinions(self, contexts: Any) -> list[Any]:
+    def answers(self, contexts: Any) -> NDArray[Any]:
+        """[B] predictions, or [B, C] probabilities of the classes."""
         columns = getattr(self.fitted, "feature_names_in_", None)
         if columns is not None and isinstance(contexts, list) and hasattr(contexts[0], "keys"):
             contexts = as_frame(contexts, list(columns))
-        if not self.soft:
-            predictions = np.asarray(self.fitted.predict(contexts))
-            return list((predictions[:, 0] if predictions.shape[1:] == (1,) else predictions).tolist())
-        rows, classes = np.asarray(self.fitted.predict_proba(contexts)).tolist(), self.classes
-        return [dict(zip(classes, row, strict=True)) for row in rows] if classes else list(rows)
+        answers = np.asarray((self.fitted.predict_proba if self.soft else self.fitted.predict)(contexts))
+        return answers[:, 0] if not self.soft and answers.shape[1:] == (1,) else answers
 
 
 def as_model(name: Name, expert: Any) -> Model | None:

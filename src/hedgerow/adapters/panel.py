@@ -4,6 +4,7 @@ import inspect
 import logging
 import threading
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from hedgerow.bandit.decision import Name
 from hedgerow.bandit.requests import Requests
 from hedgerow.bandit.roster import Roster
 from hedgerow.errors import InputError
+from hedgerow.kernels.arrays import Floats
 from hedgerow.kernels.intake import SUM_TOLERANCE
 
 Advice = dict[Name, Any]
@@ -67,6 +69,8 @@ class Panel:
             raise InputError("contexts must be a list, an array or a frame, with a row for each decision")
         contexts = contexts if hasattr(contexts, "shape") else list(contexts)
         size = len(contexts) if isinstance(contexts, list) else contexts.shape[0]
+        if not size:
+            return []
         rows = rows_of(contexts) if len(self._models) < len(self._members) else []
         columns = [
             self._ask_model(name, one, contexts, size)
@@ -85,16 +89,20 @@ class Panel:
 
     def _ask_model(self, name: Name, model: Model, contexts: Any, size: int) -> list[Any]:
         try:
-            opinions = model.opinions(contexts) if size else []
-            if len(opinions) != size:
-                raise InputError(f"it gave {len(opinions)} answers to {size} contexts")
+            answers = model.answers(contexts)
+            if len(answers) != size:
+                raise InputError(f"it gave {len(answers)} answers to {size} contexts")
+            opinions = answers.tolist()
+            if model.soft and (classes := model.classes):
+                opinions = [dict(zip(classes, row, strict=True)) for row in opinions]
+                if self._named.keys() >= set(classes) and are_probabilities(answers):
+                    return list(opinions)
+            with suppress(KeyError, TypeError):
+                return list(map(self._named.__getitem__, opinions))
         except Exception as error:
             self._note_failure(name, error, size)
             return [None] * size
-        try:
-            return list(map(self._named.__getitem__, opinions))
-        except (KeyError, TypeError):
-            return [self._ask(name, lambda opinion: opinion, opinion) for opinion in opinions]
+        return [self._ask(name, lambda opinion: opinion, opinion) for opinion in opinions]  # some are amiss
 
     def _ask(self, name: Name, function: Any, context: Any) -> Any:
         try:
@@ -113,7 +121,7 @@ class Panel:
         shares = self._requests.distribution(opinion)
         if not any(shares):
             return None
-        if not (min(shares) >= 0 and abs(sum(shares) - 1) < SUM_TOLERANCE):
+        if not are_probabilities(np.array(shares)):
             raise InputError(f"probabilities must sum to 1, with none below 0, not {shares!r:.80}")
         return {action: share for action, share in zip(actions.names, shares, strict=True) if share}
 
@@ -126,6 +134,10 @@ class Panel:
             LOG.warning(
                 "Expert %r failed, so it abstains; Panel.failures counts any more.", name, exc_info=error
             )
+
+
+def are_probabilities(shares: Floats) -> bool:
+    return bool(shares.min() >= 0 and abs(shares.sum(axis=-1) - 1).max() < SUM_TOLERANCE)
 
 
 def member(name: Name, expert: Any) -> Any:

@@ -1,5 +1,6 @@
 """`hedgerow simulate`."""
 
+import logging
 import sys
 import warnings
 from contextlib import nullcontext
@@ -40,6 +41,7 @@ def simulate(
     output = output or file.with_suffix(".parquet")
     check_output(output, file)
     with nullcontext() if scheduler is None else connect(scheduler) as client:
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # its tracebacks get one sentence
         if client and not client.nthreads():
             print("The cluster has no workers yet; waiting for them.", file=sys.stderr)
         with progress(f"Running {file.name}") as advance:
