@@ -50,6 +50,22 @@ def test_tiny_probabilities_neither_mislead_it_nor_slow_it_down(bandit):
     assert first_rewards(bandit) > 0.95
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_log_may_play_what_nobody_advised(bandit, seed):
+    random = np.random.default_rng(seed)
+    right, played = random.integers(3, size=(2, 2000))
+    advice = np.stack([(right + 1) % 3, right, right], axis=1)
+    played[:5] = (right[:5] + 2) % 3
+    log = {
+        "action": np.array(ACTIONS)[played],
+        "probability": np.full(2000, 1 / 3),
+        "reward": 1.0 * (played == right),
+    }
+    bandit.warm_start(log, advice=advice)
+    assert bandit.weights[0] < 0.01
+    assert np.mean(bandit.choose_many(advice[:300]).actions == np.array(ACTIONS)[right[:300]]) > 0.95
+
+
 def test_every_form_of_a_log_teaches_the_same(tmp_path):
     log, advice = logged(500)
     log.write_csv(tmp_path / "log.csv")

@@ -86,6 +86,8 @@ def forecast(expert: LearnedExpert, advice: Advice, cues: Floats) -> None:
 def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, reward: float) -> None:
     """Change a round's reward from `before` to `reward`. NaN stands for no reward: not yet, or not after all."""
     cues, regression, sums = memo[ROUND_CUES:], expert.regression, expert.sums[0]
+    if not cues[CUES * round.action + OFFERED]:
+        return  # a log may play what nobody advised, and such an action gets no forecast
     # The models learn from what they would say now, or a batch would push them the same way many times over.
     lag = sums["stamp"] - memo[STAMP]
     if lag:
