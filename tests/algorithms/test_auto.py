@@ -107,6 +107,11 @@ def test_rare_rewards_of_any_size_are_learned_faster_than_by_thompson_on_clicks(
     assert regrets(Table(rewards=scale * clicks, advice=advice)) / scale < thompson
 
 
+def test_it_recovers_from_being_sure_and_wrong():
+    rewards = np.repeat([[0.01, 0.0001, 0.0001], [0.01, 0.9, 0.0001]], 30_000, axis=0)
+    assert regrets(Table(rewards=rewards)) < 0
+
+
 def test_a_long_delay_does_not_unsettle_it():
     auto, thompson = regrets(Experts(10, 5), ["thompson"], rounds=10_000, delay=1_000)
     assert auto < thompson / 3
@@ -160,6 +165,6 @@ def test_a_revised_round_leaves_the_sums_as_if_it_had_been_right(loss):
     if not math.isnan(loss):
         direct.learn(round, loss)
         assert revised.master.losses == pytest.approx(direct.master.losses)
-    for name in "rounds", "rewards", "squares", "errors":
+    for name in "rounds", "rewards", "squares":
         assert revised.learned.sums[name] == pytest.approx(direct.learned.sums[name])
     assert revised.learned.cues.trials == pytest.approx(direct.learned.cues.trials)

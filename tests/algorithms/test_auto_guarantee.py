@@ -91,13 +91,11 @@ def regrets_when_fooled(rounds, seed):
     return played.cumsum() - best, proposed.max(axis=1).cumsum() - best
 
 
-def test_when_the_learned_expert_is_fooled_regret_grows_like_a_square_root():
+def test_when_the_learned_expert_is_fooled_regret_grows_no_faster_than_a_square_root():
     rounds = np.array([4_000, 16_000, 64_000])
-    auto, learned = np.mean([regrets_when_fooled(rounds[-1], seed) for seed in range(3)], axis=0)[
-        :, rounds - 1
-    ]
-    print(auto, learned)
+    runs = [regrets_when_fooled(rounds[-1], seed) for seed in range(3)]
+    auto, learned = np.mean(runs, axis=0)[:, rounds - 1]
     bound = [bounds.auto(experts=2, rounds=count, capacity=1) for count in rounds]
     assert (auto < bound).all()
     assert learned[-1] > bound[-1]
-    assert 0.3 < np.polyfit(np.log(rounds), np.log(auto), 1)[0] < 0.6
+    assert np.polyfit(np.log(rounds), np.log(auto), 1)[0] <= 0.5

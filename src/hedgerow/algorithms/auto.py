@@ -56,7 +56,7 @@ class AutoLearner(NamedTuple):
 
 @dataclass(frozen=True)
 class Auto(Algorithm):
-    """No horizon and no settings. It often beats the best expert, and is never far behind any of them.
+    """No horizon and no settings. It often beats the best expert, and its regret against each is bounded.
 
     `hedgerow.theory.bounds.auto` bounds its expected regret; docs/auto.md has the proof and the evidence.
     """

@@ -14,11 +14,11 @@ from hedgerow.kernels.jit import compiled, kernel
 from hedgerow.kernels.lanes import WIDTH, across, clip, exp, highest, load, log, sqrt, store
 from hedgerow.kernels.rounds import Round
 
-OPTIMISM = 0.45  # in standard deviations of a score
-GREED = 20.0  # an action that looks worse by a gap is played in proportion to 1 / (1 + greed * gap)
+GREED = 16.0  # an action that looks worse by a gap is played in proportion to 1 / (1 + greed * gap)
 TEMPERING = 0.4  # the power of the likelihood in the models' weights
 SWITCHING = 2e-4  # the weight that is shared out evenly among the models after each round
 PATIENCE = 20  # the decisions and outcomes that may pass before an outcome, at which those two rates halve
+LONGEST_STEP = 3.0  # in log-odds: a model that is sure and wrong would otherwise overshoot without limit
 
 STAMP, ROUND_CUES = WIDTH, WIDTH + 1  # in the memo, after the models' odds for the action played
 SUMS = np.dtype(
@@ -41,7 +41,7 @@ class LearnedExpert(NamedTuple):
     sums: Records
     proposal: Floats  # [K] its advice
     losses: Floats  # [K] its forecast
-    hopes: Floats  # [K, lane]
+    hopes: Floats  # [K, lane] forecasts of the reward, raised by the models' doubt
 
     def advise(self, advice: Advice, memo: Floats) -> None:
         """Fill `proposal` and `losses`."""
@@ -53,9 +53,7 @@ class LearnedExpert(NamedTuple):
         sums["choices"] -= 1
         for a in range(len(proposal)):
             if cues[CUES * a + OFFERED]:
-                odds = load(regression.odds, a) * (
-                    1.0 + OPTIMISM * sqrt(load(regression.scores, a, VARIANCE))
-                )
+                odds = load(regression.odds, a) * (1.0 + sqrt(load(regression.scores, a, VARIANCE)))
                 store(odds / (1.0 + odds), hopes, a)
                 best = clip(load(hopes, a), best, 1.0)
                 sums["choices"] += 1
@@ -120,10 +118,10 @@ def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, rewa
 
     odds = load(regression.odds, round.action)
     chance = odds / (1.0 + odds)
-    information = chance / (1.0 + odds)
-    damping = 1.0 / (dispersion + information * regression.linearise(cues, round.action))
-    step, shrink = (change - count * chance) * damping, max(count, 0.0) * information * damping
-    regression.update(round.advice, cues, step, shrink)
+    information, spread = chance / (1.0 + odds), regression.linearise(cues, round.action)
+    damping = 1.0 / (dispersion + information * spread)
+    step = clip((change - count * chance) * damping * spread, -LONGEST_STEP, LONGEST_STEP) / spread
+    regression.update(round.advice, cues, step, max(count, 0.0) * information * damping)
 
 
 @kernel

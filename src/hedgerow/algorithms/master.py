@@ -52,7 +52,7 @@ class Master(NamedTuple):
         advice.peaks(gated)
         for a in range(len(proposal)):
             gated[a] = max(gated[a], proposal[a])
-        if first:  # kept warm, it does not pay to explore what the proposal explores anyway
+        if first:  # the proposal explores for itself, so a floor under the temperature keeps the master calm
             self.gaps[0]["discord"] += max(total(gated) - 1, 0.0)
         self.weigh(advice)
         advice.mix(self.weights[first:], mixture)

@@ -20,7 +20,7 @@ MEAN, VARIANCE = range(2)
 
 # The lanes: steady, steady rivals, drifting, drifting rivals.
 RIVALRY = np.array([0.0, 1.0, 0.0, 1.0])
-DRIFT = np.array([1e-5, 1e-5, 1e-3, 5e-4])  # how fast variances return to the prior's
+DRIFT = np.array([1e-5, 1e-5, 1e-3, 1e-3])  # how fast variances return to the prior's
 ACTION, EXPERT, PAIR = range(3)
 PRIOR_VARIANCES = np.array([[0.02, 0.05, 1.4, 0.6], [0.05, 0.08, 1.0, 1.0], [0.0, 0.1, 0.0, 1.2]])
 CUE_PRIORS = np.array([[-1.5, 0.25], [1.6, 3.0], [1.4, 0.7], [0.0, 1.2], [0.0, 1.2]])  # mean, variance
