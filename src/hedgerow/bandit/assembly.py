@@ -15,7 +15,7 @@ from hedgerow.kernels.rounds import ENTRY, Rounds, chances_kept, new_rounds
 from hedgerow.kernels.sampler import new_sampler
 
 MOST_RING_BYTES = 2**31
-BATCH_BYTES = 2**19  # closed decisions wait in the rings, to be counted in batches that fit the cache
+BATCH_BYTES = 2**17
 
 
 def new_engine(algorithm: Algorithm, problem: Problem, settings: Settings, seed: int) -> Engine:
@@ -26,7 +26,8 @@ def new_engine(algorithm: Algorithm, problem: Problem, settings: Settings, seed:
     tally["horizon"], tally["newest"] = algorithm.last_round or 2**62, -1
     form, memo = PICKED if problem.advised else PLAIN, algorithm.memo_size(problem)
     tally["max_span"] = span_limit(problem, memo, form)
-    ledger = Ledger(new_rounds(2, 1024, problem.experts, problem.actions, memo, form), tally)
+    slots = batch_slots(problem, memo, form)
+    ledger = Ledger(new_rounds(slots, 1024, problem.experts, problem.actions, memo, form), tally)
     return Engine(learner, new_sampler(seed, problem.experts, problem.actions), ledger, EVERYONE)
 
 
@@ -48,14 +49,9 @@ def span_limit(problem: Problem, memo: int, form: int) -> int:
     return (1 << max((MOST_RING_BYTES // decision_bytes(problem, memo, form)).bit_length() - 1, 1)) - 1
 
 
-def slots_wanted(ledger: Ledger, problem: Problem, memo: int, form: int) -> int:
-    """Room for the decisions that are kept whole, and for a batch more."""
-    span, decisions = (
-        int(ledger.tally["decisions"][0] - ledger.tally["head"][0]),
-        int(ledger.tally["decisions"][0]),
-    )
-    batch = min(BATCH_BYTES // 2 // decision_bytes(problem, memo, form), decisions, 1024)
-    return max(span + 1, min(span + batch, span_limit(problem, memo, form)))
+def batch_slots(problem: Problem, memo: int, form: int) -> int:
+    """Closed decisions wait in the rings, to be counted in batches that fit the processor's cache."""
+    return min(BATCH_BYTES // decision_bytes(problem, memo, form), 256, span_limit(problem, memo, form))
 
 
 def live_numbers(ledger: Ledger) -> tuple[Integers, Integers]:
@@ -74,7 +70,12 @@ def refitted(ledger: Ledger, problem: Problem, memo: int, form: int) -> Ledger:
     old, (whole, remembered) = ledger.rounds, live_numbers(ledger)
     history = max(len(remembered) + 1, len(old.entries))
     new = new_rounds(
-        slots_wanted(ledger, problem, memo, form), history, problem.experts, problem.actions, memo, form
+        max(len(whole) + 1, batch_slots(problem, memo, form)),
+        history,
+        problem.experts,
+        problem.actions,
+        memo,
+        form,
     )
     new.entries[remembered % len(new.entries)] = old.entries[remembered % len(old.entries)]
     sources, targets = whole % len(old.memos), whole % len(new.memos)

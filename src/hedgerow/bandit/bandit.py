@@ -353,7 +353,7 @@ class Bandit:
             machine = self._machine
             if type(id) is not int or not 0 <= (number := id - self._ids.first) < OWN_IDS:
                 number = self._ids.number(id, int(machine.tally["decisions"]))
-            answer = machine.settle(machine.engine, number, loss, self._clock() + self._epoch)
+            answer = machine.settle(machine.pinned, number, loss, self._clock() + self._epoch)
             if answer == UNKNOWN:
                 self._ids.number(id, decisions=0)  # raises
         return RECEIPTS[answer]

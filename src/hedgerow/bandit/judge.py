@@ -1,5 +1,7 @@
 """A bandit's evidence: which decisions it holds, and how to look at it while rewards are outstanding."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hedgerow.algorithms import Problem
@@ -7,6 +9,7 @@ from hedgerow.bandit.settings import Settings
 from hedgerow.kernels.arrays import Flags
 from hedgerow.kernels.counting import count
 from hedgerow.kernels.evidence import Evidence
+from hedgerow.kernels.jit import bind
 from hedgerow.kernels.ledger import PRESUMED, Ledger
 from hedgerow.verdict import start
 
@@ -18,13 +21,15 @@ class Judge:
     def __init__(self, problem: Problem, settings: Settings) -> None:
         self.evidence = start(problem.experts, problem.actions, settings.incumbent)
         self.retired: Flags = np.zeros(problem.experts, np.bool_)
+        self._count: Callable[..., None] | None = None
 
     def catch_up(self, ledger: Ledger) -> None:
         """Count the decisions before the oldest pending one, which frees their slots in the rings."""
         tally = ledger.tally[0]
-        if tally["counted"] < tally["head"]:
-            count(self.evidence, ledger.rounds, tally["counted"], tally["head"], False)
-            tally["counted"] = tally["head"]
+        if (counted := tally["counted"]) < (head := tally["head"]):
+            self._count = self._count or bind(count, self.evidence, ledger.rounds, 0, 0, False)
+            self._count(self.evidence, ledger.rounds, counted, head, False)
+            tally["counted"] = head
 
     def look(self, ledger: Ledger) -> Evidence:
         """The evidence with as many later decisions as narrow it, the pending ones at their worst case."""

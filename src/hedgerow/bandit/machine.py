@@ -3,13 +3,13 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.algorithms import Algorithm, Problem
-from hedgerow.bandit.assembly import form_of, new_engine, refitted, slots_wanted, span_limit
+from hedgerow.bandit.assembly import form_of, new_engine, refitted, span_limit
 from hedgerow.bandit.judge import Judge
 from hedgerow.bandit.requests import EVERYONE, NO_ADVICE
 from hedgerow.bandit.settings import Settings
@@ -17,7 +17,9 @@ from hedgerow.errors import HorizonError, UnsupportedError
 from hedgerow.kernels import engine as entries
 from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT
 from hedgerow.kernels.arrays import Flags, Floats, Integers, padded
+from hedgerow.kernels.engine import Engine
 from hedgerow.kernels.jit import bind
+from hedgerow.kernels.pinning import pin
 from hedgerow.kernels.sampler import EXPLORING, FLOORS
 from hedgerow.verdict import Standings, resize
 
@@ -34,17 +36,31 @@ class Machine:
         self.form = form_of(self.engine.ledger.rounds)
         self.set_explore(settings.explore)
 
+    @property
+    def engine(self) -> Engine:
+        return self._engine
+
+    @engine.setter
+    def engine(self, engine: Engine) -> None:
+        self._engine = engine
+        vars(self).pop("pinned", None)
+
+    @cached_property
+    def pinned(self) -> Engine:
+        """The engine as the three entries below take it."""
+        return cast(Engine, pin(self.engine))
+
     @cached_property
     def choose_picked(self) -> Callable[..., tuple[int, int, float]]:
-        return bind(entries.choose, self.engine, NO_ADVICE, EVERYONE, 0.0)
+        return bind(entries.choose, self.pinned, NO_ADVICE, EVERYONE, 0.0)
 
     @cached_property
     def choose_soft(self) -> Callable[..., tuple[int, int, float]]:
-        return bind(entries.choose, self.engine, np.zeros((1, 1)), EVERYONE, 0.0)
+        return bind(entries.choose, self.pinned, np.zeros((1, 1)), EVERYONE, 0.0)
 
     @cached_property
     def settle(self) -> Callable[..., int]:
-        return bind(entries.settle, self.engine, 0, 0.0, 0.0)
+        return bind(entries.settle, self.pinned, 0, 0.0, 0.0)
 
     def choose(
         self, advice: NDArray[Any], eligible: Flags, now: float, check: Callable[[NDArray[Any]], None]
@@ -54,13 +70,17 @@ class Machine:
             choose, fits = self.choose_soft, self.form == SOFT
         else:
             choose, fits = self.choose_picked, self.form >= PICKED or not len(eligible)
-        if fits and (result := choose(self.engine, advice, eligible, now))[0] >= 0:
-            return result
+        if fits:
+            if (result := choose(self.pinned, advice, eligible, now))[0] == entries.FULL:
+                self.judge.catch_up(self.engine.ledger)
+                result = choose(self.pinned, advice, eligible, now)
+            if result[0] >= 0:
+                return result
         check(advice)
         self.check_horizon(1)
         self.review(now)
         self.make_room(SOFT if advice.ndim == 2 else PICKED if len(eligible) else self.form, now)
-        return choose(self.engine, advice, eligible, now)
+        return choose(self.pinned, advice, eligible, now)
 
     def choose_many(
         self,
@@ -142,11 +162,9 @@ class Machine:
 
     def make_room(self, form: int, now: float) -> None:
         """Free the slots of closed decisions, and grow the rings only if that is not enough."""
-        ledger, problem = self.engine.ledger, self.problem
-        self.judge.catch_up(ledger)
-        wanted = slots_wanted(ledger, problem, ledger.rounds.memos.shape[1], self.form)
-        if form > self.form or wanted > len(ledger.rounds.memos) or ledger.is_full():
-            self.refit(problem, form, now)
+        self.judge.catch_up(self.engine.ledger)
+        if form > self.form or self.engine.ledger.is_full():
+            self.refit(self.problem, form, now)
 
     def refit(self, problem: Problem, form: int, now: float) -> None:
         """Make room for one more decision of `form`; larger decisions may crowd the oldest out."""

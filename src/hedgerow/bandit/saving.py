@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.algorithms import lookup
-from hedgerow.bandit.assembly import live_numbers, oldest_remembered
+from hedgerow.bandit.assembly import batch_slots, live_numbers, oldest_remembered
 from hedgerow.bandit.decision import Name
 from hedgerow.bandit.ids import Claim
 from hedgerow.bandit.machine import Machine
@@ -108,9 +108,9 @@ def restore(cls: type["Bandit"], header: Header, arrays: Any, clock: Callable[[]
     for name, array in [*fixed_arrays(machine.engine), *arrays_in("evidence", machine.judge.evidence)]:
         array[...] = matching(arrays, name, array.shape, array.dtype)
     whole, remembered = (len(numbers) + 1 for numbers in live_numbers(machine.engine.ledger))
-    rounds = new_rounds(
-        whole, remembered, problem.experts, problem.actions, algorithm.memo_size(problem), header.form
-    )
+    memo = algorithm.memo_size(problem)
+    whole = max(whole, batch_slots(problem, memo, header.form))
+    rounds = new_rounds(whole, remembered, problem.experts, problem.actions, memo, header.form)
     machine.engine = machine.engine._replace(ledger=machine.engine.ledger._replace(rounds=rounds))
     machine.form = header.form
     for name, ring, slots in ring_slots(machine.engine):
