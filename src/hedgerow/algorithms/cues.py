@@ -49,14 +49,15 @@ class Cues(NamedTuple):
 
     def describe(self, advice: Advice, out: Floats) -> None:
         self.weigh(advice)
-        support, favour, mass = self.votes[0], self.votes[1], 0.0
+        support, favour, mass, top = self.votes[0], self.votes[1], 0.0, 0.0
         advice.mix(self.trust, support)
         advice.mix(self.favour, favour)
         for a in range(len(support)):
-            mass += support[a]
+            mass, top = mass + support[a], max(top, favour[a])
+        # Measured from the top, or playing the favourite alone would seem to confirm that favour matters.
         for a in range(len(support)):
             out[CUES * a + OFFERED] = support[a] > 0
-            out[CUES * a + SUPPORT], out[CUES * a + FAVOUR] = support[a] / mass, favour[a]
+            out[CUES * a + SUPPORT], out[CUES * a + FAVOUR] = support[a] / mass, favour[a] - top
             out[CUES * a + LATEST], out[CUES * a + RECENT] = self.traces[a, 0], self.traces[a, 1]
 
     def credit(

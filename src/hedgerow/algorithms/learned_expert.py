@@ -86,8 +86,6 @@ def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, rewa
     cues, regression, sums = memo[ROUND_CUES:], expert.regression, expert.sums[0]
     if not cues[CUES * round.action + OFFERED]:
         return  # a log may play what nobody advised, and such an action gets no forecast
-    if not cues[CUES * round.action + OFFERED]:  # a log can hold an action that nobody advised
-        return
     # The models learn from what they would say now, or a batch would push them the same way many times over.
     lag = sums["stamp"] - memo[STAMP]
     if lag:

@@ -22,9 +22,9 @@ MEAN, VARIANCE = range(2)
 RIVALRY = np.array([0.0, 1.0, 0.0, 1.0])
 DRIFT = np.array([1e-5, 1e-5, 1e-3, 1e-3])  # how fast variances return to the prior's
 ACTION, EXPERT, PAIR = range(3)
-PRIOR_VARIANCES = np.array([[0.02, 0.05, 1.4, 0.6], [0.05, 0.08, 1.0, 1.0], [0.0, 0.1, 0.0, 1.2]])
-CUE_PRIORS = np.array([[-1.5, 0.25], [1.6, 3.0], [1.4, 0.7], [0.0, 1.2], [0.0, 1.2]])  # mean, variance
-CUE_DRIFT = 1e-5
+PRIOR_VARIANCES = np.array([[0.02, 0.05, 1.4, 0.6], [0.05, 0.12, 1.0, 2.0], [0.0, 0.1, 0.0, 2.0]])
+CUE_PRIORS = np.array([[-0.75, 0.25], [1.5, 3.0], [1.6, 0.6], [0.0, 1.2], [0.0, 1.2]])  # mean, variance
+CUE_DRIFT = 3e-5
 NEWCOMER_SPREAD = 3.0  # of a score; wide enough that optimism gives a late expert a trial
 
 HIGHEST_SCORE = 30.0
