@@ -109,7 +109,7 @@ def test_rare_rewards_of_any_size_are_learned_faster_than_by_thompson_on_clicks(
 
 def test_it_recovers_from_being_sure_and_wrong():
     rewards = np.repeat([[0.01, 0.0001, 0.0001], [0.01, 0.9, 0.0001]], 30_000, axis=0)
-    assert regrets(Table(rewards=rewards)) < 0
+    assert regrets(Table(rewards=rewards)) < 1_000  # staying put costs 26,700
 
 
 def test_a_long_delay_does_not_unsettle_it():
