@@ -19,6 +19,7 @@ from hedgerow.algorithms import Algorithm, Problem, as_algorithm
 from hedgerow.bandit import saving, trust
 from hedgerow.bandit.assembly import oldest_remembered
 from hedgerow.bandit.decision import Counts, Decision, DecisionId, Decisions, Name, Receipt
+from hedgerow.bandit.frames import by_position
 from hedgerow.bandit.ids import OWN_IDS, Ids, fingerprint
 from hedgerow.bandit.machine import Machine
 from hedgerow.bandit.requests import AdviceLike, Eligible, Requests, by_row
@@ -156,6 +157,7 @@ class Bandit:
         ids: Sequence[DecisionId] | None = None,
     ) -> Decisions:
         """`choose` for each row of `advice`, or for a count when there are no experts. All or nothing."""
+        eligible, ids = by_position(eligible), by_position(ids)
         with self._lock:
             requests, machine = self._requests, self._machine
             given = requests.batch(advice)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow import checks
+from hedgerow.bandit.frames import plain_row, plain_rows
 from hedgerow.bandit.roster import Roster
 from hedgerow.errors import InputError
 from hedgerow.kernels.advice import ASLEEP
@@ -55,6 +56,8 @@ class Requests:
         """What each expert said, in order; None for those that a mapping leaves out."""
         if type(given) is dict and list(given) == experts.names:
             return list(given.values())
+        if type(given) is not dict and type(given) is not list:
+            given = plain_row(given)
         if hasattr(given, "items"):
             opinions = [None] * len(experts)
             for name, opinion in given.items():
@@ -70,9 +73,9 @@ class Requests:
         picks, distributions = np.full(len(opinions), ASLEEP), {}
         for expert, opinion in enumerate(opinions):
             try:
-                if isinstance(opinion, dict | list | tuple | np.ndarray | Mapping):
+                if isinstance(opinion, dict | list | tuple | np.ndarray) or hasattr(opinion, "items"):
                     distributions[expert] = self.distribution(opinion)
-                elif opinion is not None and (opinion != ASLEEP or ASLEEP in self.actions.positions):
+                elif not self.abstains(opinion):
                     picks[expert] = self.actions.position(opinion)
             except InputError as error:
                 raise InputError(f"advice of expert {experts.names[expert]!r}: {error}") from None
@@ -83,8 +86,13 @@ class Requests:
             shares[expert] = distribution
         return shares
 
+    def abstains(self, opinion: Any) -> bool:
+        if type(opinion) is str or not isinstance(opinion, checks.NUMBERS):
+            return opinion is None
+        return bool(opinion == ASLEEP) and ASLEEP not in self.actions.positions
+
     def distribution(self, opinion: Any) -> Any:
-        if isinstance(opinion, Mapping):
+        if hasattr(opinion, "items"):
             shares = [0.0] * len(self.actions)
             for action, share in opinion.items():
                 checked = share if type(share) is float else checks.number("a probability", share)
@@ -105,8 +113,10 @@ class Requests:
             like = self.advice(given[0] if len(given) else np.zeros(given.shape[1:], given.dtype))
             return positions(given) if like.ndim == 1 else np.ascontiguousarray(given, np.float64)
         if not np.iterable(given) or isinstance(given, Mapping | str):
-            raise InputError("a batch of advice must be a list or an array, with a row for each decision")
-        rows = by_row(self.advice, given)
+            raise InputError(
+                "a batch of advice must be a list, an array or a frame, with a row for each decision"
+            )
+        rows = by_row(self.advice, plain_rows(given))
         if any(row.ndim == 2 for row in rows):
             by_row(self.check, rows)
             return np.array([row if row.ndim == 2 else self.as_shares(row) for row in rows])

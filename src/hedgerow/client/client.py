@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from hedgerow import checks
 from hedgerow.bandit.decision import Counts, Decision, DecisionId, Decisions, Name, Receipt
+from hedgerow.bandit.frames import plain_row, plain_rows
 from hedgerow.client.transport import Transport
 from hedgerow.errors import InputError
 from hedgerow.verdict.answer import Verdict
@@ -72,7 +73,7 @@ class Client:
         self, advice: Any, *, eligible: Any = None, ids: Sequence[DecisionId] | None = None
     ) -> Decisions:
         if np.iterable(advice):
-            rows = listed("a batch of advice", advice)
+            rows = listed("a batch of advice", plain_rows(advice))
         else:
             rows = [None] * checks.whole("the number of decisions", advice, 0, 10**6)
         asks = map(self._ask, rows, column("eligible", eligible, len(rows)), column("ids", ids, len(rows)))
@@ -176,7 +177,7 @@ class Client:
         ask = {"id": new_id() if id is None else id}
         if isinstance(advice, np.ndarray) and advice.ndim == 1 and advice.dtype.kind == "f":
             raise InputError("an array of advice must be integers [N] or probabilities [N, K]")
-        given = {"advice": advice, "eligible": eligible}
+        given = {"advice": plain_row(advice), "eligible": eligible}
         return ask | {key: self._named(value) for key, value in given.items() if value is not None}
 
     def _named(self, given: Any) -> Any:

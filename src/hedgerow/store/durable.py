@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from hedgerow.bandit import Bandit, Decision, Decisions, Receipt
 from hedgerow.bandit.decision import DecisionId
+from hedgerow.bandit.frames import by_position
 from hedgerow.errors import InputError
 from hedgerow.store.database import Database, Location
 from hedgerow.store.events import Called, decode, encode
@@ -91,7 +92,7 @@ class DurableBandit(Bandit):
 
     def choose_many(self, advice: Any, *, eligible: Any = None, ids: Any = None) -> Decisions:
         with self._keeper.transaction() as transaction:
-            return transaction.decide(advice, eligible, ids)
+            return transaction.decide(advice, by_position(eligible), by_position(ids))
 
     def update(self, id: DecisionId, reward: float | None = None, *, loss: float | None = None) -> Receipt:
         with self._keeper.transaction() as transaction:
