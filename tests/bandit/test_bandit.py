@@ -213,3 +213,12 @@ def test_the_seed_alone_decides():
         )
 
     assert decisions(1, "1") == decisions(1, "2") != decisions(2, "1")
+
+
+def test_a_function_among_the_names_points_to_panel():
+    with pytest.raises(InputError, match="Panel"):
+        hr.Bandit(2, [lambda context: 0])
+
+
+def test_receipts_print_as_the_words_that_they_equal():
+    assert str([hr.Receipt.LATE]) == "['late']"

@@ -72,3 +72,9 @@ def test_windows_keep_running_while_it_is_saved(tmp_path):
         bandit.choose()
         bandit.save(tmp_path / "bandit")
         assert hr.Bandit.load(tmp_path / "bandit").counts["pending"] == pending
+
+
+@pytest.mark.parametrize(("name", "message"), [(".", "is a folder"), ("absent/b.npz", "no folder .*absent")])
+def test_a_wrong_path_is_named(tmp_path, name, message):
+    with pytest.raises(hr.errors.InputError, match=message):
+        hr.Bandit(2).save(tmp_path / name)

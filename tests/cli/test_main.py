@@ -56,3 +56,20 @@ def test_an_output_never_replaces_the_input(tmp_path):
     for output in [table, tmp_path, tmp_path / "absent" / "r.html"]:
         with pytest.raises(InputError):
             check_output(output, table)
+
+
+def test_no_command_has_its_summary_cut_short(capsys):
+    cli.main(["--help"])
+    assert "..." not in capsys.readouterr().out.partition("Commands:")[2]
+
+
+def test_a_file_for_another_command_points_to_it(tmp_path, capsys):
+    (log := tmp_path / "log.csv").write_text("action,probability,reward\na,0.5,1\n")
+    hedgerow.Bandit(2, store=(store := tmp_path / "shop.db"), name="offers")
+    for arguments, hint in [
+        (["replay", log], "use evaluate"),
+        (["evaluate", store], "hedgerow export"),
+        (["serve", "--port", 0, "--store", tmp_path / "absent" / "shop.db"], "no folder"),
+    ]:
+        assert cli.main(list(map(str, arguments))) == 2
+        assert hint in capsys.readouterr().err

@@ -286,3 +286,9 @@ def test_schemathesis_finds_no_server_error_and_no_answer_off_the_schema(server,
     assert result.returncode == 0, result.stdout + result.stderr
     scraped = metrics(server)
     assert sum(count for key, count in scraped.items() if key[0] == "hedgerow_request_seconds_count") > 300
+
+
+def test_an_empty_body_is_an_empty_object(server):
+    send(server, "PUT", "/bandits/plain", {"actions": ["only"]})
+    assert send(server, "POST", "/bandits/plain/decisions")[1]["action"] == "only"
+    assert "`id`" in send(server, "POST", "/bandits/plain/rewards")[1]["message"]

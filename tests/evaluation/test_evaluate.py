@@ -246,3 +246,8 @@ def test_the_command(tmp_path, capsys):
 
     assert cli.main(["evaluate", path]) == 2
     assert "--action" in capsys.readouterr().err
+
+
+def test_a_dict_of_columns_is_a_table():
+    log = simulated(200)
+    assert by_name(hr.evaluate(log.to_dict(as_series=False))) == by_name(hr.evaluate(log))

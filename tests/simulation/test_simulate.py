@@ -98,7 +98,7 @@ def test_progress_and_ctrl_c():
         (lambda: Table(losses=[[0, 1]], advice=[[[0.5, 0.4]]]), "sum to 1"),
         (lambda: Table(losses=[[0, 1]], advice=[[0], [1]]), "1 rounds of outcomes but 2"),
         (lambda: hr.simulate("exp3", Table(losses=[[0, 1]]), 2), "rounds must be"),
-        (lambda: hr.simulate("exp3", Bernoulli(losses=[0])), "rounds must be"),
+        (lambda: hr.simulate("exp3", Bernoulli(losses=[0])), "never ends, so give rounds="),
         (lambda: hr.simulate(["exp3", "Exp3"], Bernoulli(losses=[0]), 5), "twice"),
     ],
 )

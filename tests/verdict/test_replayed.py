@@ -42,3 +42,11 @@ def test_thompson_alone_has_none():
     assert replay.to_dict()["leaderboard"] is None
     with pytest.raises(UnsupportedError, match="probabilities"):
         replay.verdict()
+
+
+def test_the_report_does_not_rank_a_poor_and_seldom_played_expert_first():
+    table = hr.demo_table()
+    replay = hr.replay(table, algorithms="auto", seeds=1)
+    section = next(block for block in replay.blocks() if getattr(block, "title", "") == "Leaderboard")
+    first = section.blocks[2].rows[0][0]
+    assert (table[first] == table["label"]).mean() > 0.9

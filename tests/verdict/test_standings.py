@@ -141,3 +141,10 @@ def test_a_difference_covers_all_the_rounds_even_if_a_leader_came_late():
 def test_bad_settings_are_refused(confidence, tolerance):
     with pytest.raises(InputError, match=r"confidence|tolerance"):
         Standings(start(2, 2), "ab", confidence=confidence).verdict(tolerance)
+
+
+def test_an_undecided_verdict_recommends_nobody():
+    verdict = Standings(arms([0.05, 0.03], 3000, chances=[0.95, 0.05]), "ab").verdict()
+    assert verdict.expert is None
+    assert "known to be within" in verdict.reason
+    assert "choice" not in verdict.reason

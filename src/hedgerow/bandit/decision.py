@@ -45,6 +45,9 @@ class Receipt(StrEnum):
     CONFLICTING = "conflicting"  # something else was said before, and it stands
     LATE = "late"  # the decision had stopped waiting
 
+    def __repr__(self) -> str:
+        return repr(self.value)
+
 
 class Counts(TypedDict):
     """decisions = pending + rewarded + defaulted + discarded."""

@@ -40,7 +40,10 @@ class Roster:
             return str.__str__(name)
         if isinstance(name, int | float) and abs(name) < 2**63:
             return name
-        raise InputError(f"an {self.kind}'s name must be a string or a finite number, not {name!r}")
+        hint = "; hedgerow.Panel makes models and functions into experts" * (
+            callable(name) or hasattr(name, "predict")
+        )
+        raise InputError(f"an {self.kind}'s name must be a string or a finite number, not {name!r}{hint}")
 
     def position(self, name: Any) -> int:
         """Where no name is a number, a position may stand for its name."""

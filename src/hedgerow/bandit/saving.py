@@ -18,7 +18,7 @@ from hedgerow.bandit.decision import Name
 from hedgerow.bandit.ids import Claim
 from hedgerow.bandit.machine import Machine
 from hedgerow.bandit.settings import Settings
-from hedgerow.errors import StorageError
+from hedgerow.errors import InputError, StorageError
 from hedgerow.kernels.engine import Engine
 from hedgerow.kernels.rounds import new_rounds
 from hedgerow.kernels.tallies import DUEL
@@ -160,6 +160,10 @@ def ring_slots(engine: Engine) -> Iterator[tuple[str, NDArray[Any], NDArray[Any]
 def replace_file(path: str | os.PathLike[str], fill: Callable[[IO[bytes]], None]) -> None:
     """Write beside `path`, flush to disk, and only then take its name."""
     target = Path(path).resolve()
+    if target.is_dir():
+        raise InputError(f"{path} is a folder; name a file to write")
+    if not target.parent.is_dir():
+        raise InputError(f"there is no folder {target.parent} to write {target.name} in")
     handle, temporary = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
     try:
         with os.fdopen(handle, "wb") as file:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from hedgerow.bandit.machine import Machine
@@ -47,7 +46,7 @@ def warm_start(
     counted = actions.names == list(range(len(actions)))
     reading.setdefault("bounds", (machine.settings.low, machine.settings.high))
     options = Options(actions=len(actions) if counted else actions.names, **reading)
-    source = open_log(_as_table(log), options)
+    source = open_log(log, options)
     if advice is not None:
         source, _ = join_advice(source, advice, options.id)
     if experts is None:
@@ -62,15 +61,6 @@ def warm_start(
             array[...] = before
         raise
     return {"learned": learned, **source.tally.skipped}
-
-
-def _as_table(log: Any) -> Any:
-    if not isinstance(log, Mapping) or "pscore" in log:
-        return log
-    try:
-        return pl.DataFrame(dict(log), strict=False)
-    except pl.exceptions.ShapeError:
-        raise InputError("the log's columns differ in length") from None
 
 
 def _policies_by_position(policies: Any, experts: Roster, actions: Roster) -> dict[int, Any]:

@@ -31,11 +31,13 @@ def demo(
     live: Annotated[
         bool, typer.Option("--live", help="Feed the table to a service, and watch its dashboard.")
     ] = False,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="For --live; 0 takes any free one.")] = 0,
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, help="For --live; 0 takes any free one.")
+    ] = 0,
     report: ReportPath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Replay a small real table: 24 models reading handwritten digits."""
+    """Replay a real table: 24 models reading handwritten digits."""
     from hedgerow.tables.demo import CREDIT, DEMO_FILE
 
     check_output(report)

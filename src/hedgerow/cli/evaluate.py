@@ -18,7 +18,9 @@ def option(flag: str, metavar: str, help: str) -> Any:
 
 
 def evaluate(
-    file: Annotated[Path, typer.Argument(help="A table, or a Vowpal Wabbit or DSJSON log; gzip is fine.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A table, or a Vowpal Wabbit or DSJSON log; gzip is fine.")
+    ],
     action: Annotated[
         Text, option("--action", "COLUMN", "The action played; in --cb_adf, a feature.")
     ] = None,
@@ -40,12 +42,21 @@ def evaluate(
     format: Annotated[Text, option("--format", "NAME", FORMATS)] = None,
     sheet: Annotated[Text, option("--sheet", "NAME", "The sheet of a workbook.")] = None,
     incumbent: Annotated[Text, option("--incumbent", "POLICY", "Show differences from this one.")] = None,
-    tolerance: Annotated[float, typer.Option(help="How far short of the best is good enough.")] = 0.0,
-    confidence: Annotated[float, typer.Option(help="Of the intervals and the verdict.")] = 0.95,
+    tolerance: Annotated[
+        float, typer.Option(metavar="X", help="How far short of the best is good enough.")
+    ] = 0.0,
+    confidence: Annotated[
+        float, typer.Option(metavar="LEVEL", help="Of the intervals and the verdict.")
+    ] = 0.95,
     report: ReportPath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Estimate what each policy would have earned, from logged decisions, and say which is best."""
+    """Rank policies by what they would have earned on a log.
+
+    Each row is a decision: the action played, the probability with which it was played, and its reward.
+    Columns named action, probability and reward are found without options. Each other column of actions is a
+    policy.
+    """
     from hedgerow.evaluation import run
 
     check_output(report, file, advice or file)

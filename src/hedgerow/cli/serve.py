@@ -12,9 +12,9 @@ from hedgerow.report.blocks import printable
 
 def serve(
     store: Store = DEFAULT_STORE,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8000,
     host: Annotated[
-        str, typer.Option(help="Any but loopback needs a token in HEDGEROW_TOKEN.")
+        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token in HEDGEROW_TOKEN.")
     ] = "127.0.0.1",
     as_json: AsJson = False,
 ) -> None:

@@ -15,7 +15,10 @@ from hedgerow.report.blocks import printable
 
 
 def simulate(
-    file: Annotated[Path, typer.Argument(help="A TOML file of algorithms, environments, rounds and seeds.")],
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="A TOML file of algorithms, environments, rounds and seeds."),
+    ],
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The Parquet file; by default, beside the TOML file.")
     ] = None,

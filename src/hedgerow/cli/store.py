@@ -18,11 +18,11 @@ BanditName = Annotated[str, typer.Argument(metavar="BANDIT", help="The bandit's 
 
 def export(
     bandit: BanditName,
-    file: Annotated[Path, typer.Argument(help="A .parquet or .csv file to write.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .parquet or .csv file to write.")],
     store: Store = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
-    """Write a stored bandit's decisions, advice and rewards as a log that evaluate reads."""
+    """Write a stored bandit's decisions as a log for evaluate."""
     from hedgerow.store import export
     from hedgerow.store.database import Database
 
@@ -38,7 +38,9 @@ def export(
 
 def prune(
     bandit: BanditName,
-    days: Annotated[float, typer.Option("--keep-days", help="At least the window plus a day.")],
+    days: Annotated[
+        float, typer.Option("--keep-days", metavar="DAYS", help="At least the window plus a day.")
+    ],
     store: Store = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:

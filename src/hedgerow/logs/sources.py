@@ -32,8 +32,8 @@ SHARED = re.compile(r"\s*shared\s[^|]*\|")
 
 
 def open_log(source: Any, options: Options) -> Log:
-    """`source` is a path, a Polars or pandas frame, or obp's dict."""
-    if isinstance(source, Mapping):
+    """`source` is a path, a Polars or pandas frame, a dict of columns, or obp's dict."""
+    if isinstance(source, Mapping) and ("pscore" in source or "n_actions" in source):
         return open_obp(source, options)
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
@@ -50,6 +50,8 @@ def _line_format(path: Path) -> str | None:
         return None
     with closing(read_lines(path)) as lines:
         sample = [line[:10_000] for _, line in itertools.islice(lines, SAMPLE_LINES)]
+    if sample and sample[0].startswith("SQLite format 3"):
+        raise InputError(f"{path.name} is a database; 'hedgerow export' writes a stored bandit's log.")
     if objects := "".join(line for line in sample if line.lstrip().startswith("{")):
         if re.search(r'"(c|RewardValue)"\s*:', objects):
             return "dsjson"

@@ -123,6 +123,6 @@ def arguments(operation: Operation, body: bytes, query: bytes) -> list[Any]:
     try:
         if operation.query:
             return [msgspec.convert(dict(parse_qsl(query.decode())), operation.query, strict=False)]
-        return [operation.body.decode(body)] if operation.body else []
+        return [operation.body.decode(body or b"{}")] if operation.body else []
     except (msgspec.DecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
         raise InputError(str(error)[:500]) from None

@@ -112,7 +112,12 @@ def learners(replay: Replay) -> list[Block]:
 
 
 def leaderboard(replay: Replay, learner: str) -> list[Block]:
-    scale, verdict, shown = replay.table.scale, replay.verdict(), replay.leaderboard().head(MOST_LISTED)
+    scale, verdict, in_losses = replay.table.scale, replay.verdict(), replay.table.scale.kind == "loss"
+    # By its estimate, a poor expert whose own advice is seldom played can look the best.
+    ranked = replay.leaderboard().sort(
+        "upper" if in_losses else "lower", descending=not in_losses, maintain_order=True
+    )
+    shown = ranked.head(MOST_LISTED)
 
     def figure(value: float | None) -> str:
         return percent(value) if scale.kind == "label" else number(value)
@@ -133,7 +138,8 @@ def leaderboard(replay: Replay, learner: str) -> list[Block]:
         Chart(draw, f"Each {noun(replay)}'s value and interval. Grey ones have been shown to be beaten."),
         Table(headers, rows, highlight=[i for i, row in enumerate(rows) if row[0] == verdict.expert]),
         Note(
-            f"What '{learner}' could have told you in its first run, without hindsight. A learner seldom "
+            f"What '{learner}' could have told you in its first run, without hindsight, ranked by the worse "
+            "end of the interval. A learner seldom "
             "plays what looks worse; a live Bandit's explore= spends some traffic on a sooner verdict."
         ),
     ]

@@ -85,6 +85,8 @@ def rounds_to_play(environment: Environment, rounds: int | None) -> int:
     """As many as were asked for, or else all that the environment has."""
     if not isinstance(environment, Environment):
         raise InputError(f"environment must be one of hedgerow.environments, not {environment!r}")
+    if rounds is None and environment.rounds is None:
+        raise InputError(f"{type(environment).__name__} never ends, so give rounds=")
     return checks.whole(
         "rounds", environment.rounds if rounds is None else rounds, 1, environment.rounds or MOST_ROUNDS
     )

@@ -54,6 +54,8 @@ class Database:
         self.label = str(self.url.database if self.embedded else self.url.set(query={}))  # has no password
         if self.embedded and not create and not Path(self.label).is_file():
             raise InputError(f"there is no store at {self.label}")
+        if self.embedded and not (folder := Path(self.label).parent).is_dir():
+            raise InputError(f"there is no folder {folder} to keep the store in")
         self._engine = new_engine(self.url)
         weakref.finalize(self, self._engine.dispose)
         OPEN.add(self)

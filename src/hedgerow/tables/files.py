@@ -8,7 +8,7 @@ for chunk in table.chunks([reward]):
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,10 @@ from hedgerow.errors import InputError
 from hedgerow.tables import workbooks
 from hedgerow.tables.chunks import Chunk
 from hedgerow.tables.delimited import Delimited
-from hedgerow.tables.frames import Frame, Parquet
+from hedgerow.tables.frames import Frame, Parquet, from_columns
 from hedgerow.tables.headers import find_column, name_columns
 
-TableSource = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Any  # or a pandas frame
+TableSource = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Any  # or a pandas frame, or a dict
 
 
 class TableFile:
@@ -37,8 +37,11 @@ class TableFile:
             self.name, self.reader = path.name, open_file(path, expect, sheet)
         elif isinstance(source, pl.DataFrame | pl.LazyFrame) or hasattr(type(source), "iterrows"):
             self.name, self.reader = "DataFrame", Frame(source, "DataFrame")
+        elif isinstance(source, Mapping):
+            self.name, self.reader = "The dict", Frame(from_columns(source), "The dict")
         else:
-            raise InputError(f"A table is a path, or a Polars or pandas frame, not {type(source).__name__}.")
+            kinds = "a path, a Polars or pandas frame, or a dict of columns"
+            raise InputError(f"A table is {kinds}, not {type(source).__name__}.")
         self.positions = name_columns(self.reader.header, self.name)
         self.columns = list(self.positions)
 

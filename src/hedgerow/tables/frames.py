@@ -1,6 +1,6 @@
 """Tables whose columns already have types: Parquet files, and Polars and pandas frames."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,15 @@ class Parquet(Frame):
     def collect(self, wanted: pl.LazyFrame, rows: int) -> Iterable[pl.DataFrame]:
         """By seeking, since a stream reads far ahead and so takes more memory for a longer file."""
         return takewhile(len, (wanted.slice(at, rows).collect() for at in count(0, rows)))
+
+
+def from_columns(columns: Mapping[Any, Any]) -> pl.DataFrame:
+    try:
+        return pl.DataFrame({str(name): cells for name, cells in columns.items()}, strict=False)
+    except pl.exceptions.ShapeError:
+        raise InputError("The dict's columns differ in length.") from None
+    except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
+        raise InputError(f"The dict does not hold columns: {str(error).splitlines()[0]}.") from None
 
 
 def from_pandas(column: Any) -> pl.Series:

@@ -69,8 +69,9 @@ def explain(ruling: Ruling, limits: Limits, names: Sequence[Hashable], span: flo
         )
     else:
         opening = "Cannot tell yet."
-    safest = f"The safest choice is {name}, which is within {gap} of the best."
-    return f"{opening} {_obstacle(ruling, limits, names) or safest}"
+    # Not a recommendation: a poor, seldom played expert can have the least shortfall, as it might be far ahead.
+    known = f"So far {name} is known to be within {gap} of the best."
+    return f"{opening} {_obstacle(ruling, limits, names) or known}"
 
 
 def _obstacle(ruling: Ruling, limits: Limits, names: Sequence[Hashable]) -> str:
@@ -81,7 +82,7 @@ def _obstacle(ruling: Ruling, limits: Limits, names: Sequence[Hashable]) -> str:
     thinnest = int(contenders[np.argmin(limits.effective[contenders])])
     effective, awake = limits.effective[thinnest], limits.awake[thinnest]
     if awake < 10 * FEW_EFFECTIVE and effective < FEW_EFFECTIVE:
-        return f"There are too few rounds: {names[thinnest]} has answered in {awake:,.0f}."
+        return f"There are too few rounds: {names[thinnest]} has answered in only {awake:,.0f}."
     if effective < max(FEW_EFFECTIVE, awake / 1000):
         return (
             f"There is too little overlap: what {names[thinnest]} advises was played so rarely that its "

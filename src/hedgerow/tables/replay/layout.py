@@ -57,7 +57,7 @@ def find_outcomes(file: TableFile, columns: list[str], label: str | None) -> tup
         return "label", [file.column("label")]
     raise InputError(
         f"{file.name} has no loss:ACTION or reward:ACTION columns, so name the column of right actions "
-        f"with --label; it has {list_names(columns)}."
+        f"with --label; it has {list_names(columns)}. For a log of the played actions' outcomes, use evaluate."
     )
 
 
