@@ -77,11 +77,10 @@ class Auto(Algorithm):
         )
 
     def resize(self, learner: AutoLearner, problem: Problem, retired: Flags) -> AutoLearner:
-        priors, retired = with_learned(problem.trust), np.append(False, retired)
-        learned = resized_learned_expert(learner.learned, problem)
-        return AutoLearner(
-            resized_master(learner.master, priors, problem.actions, retired), learned, learned.cues.favour
-        )
+        priors = with_learned(problem.trust)
+        master = resized_master(learner.master, priors, problem.actions, np.append(False, retired))
+        learned = resized_learned_expert(learner.learned, problem, retired)
+        return AutoLearner(master, learned, learned.cues.favour)
 
 
 def with_learned(trust: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.kernels.advice import ASLEEP, Advice
-from hedgerow.kernels.arrays import Floats, least, padded, scale
+from hedgerow.kernels.arrays import Flags, Floats, least, padded, scale
 from hedgerow.kernels.jit import compiled
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.softmax import exponentiate
@@ -96,9 +96,16 @@ def new_cues(trust: Floats, actions: int) -> Cues:
     return Cues(trust.copy(), merits, trials, favour, np.zeros((actions, 2)), *scratch)
 
 
-def resized_cues(old: Cues, trust: Floats, actions: int) -> Cues:
+def resized_cues(old: Cues, trust: Floats, actions: int, retired: Flags) -> Cues:
+    """Newcomers get a record as long as the leader's, and just good enough for their prior share of favour."""
+    merit = trials = 0.0
+    if not retired.all():
+        records = (old.merits / np.sqrt(old.trials + DOUBT))[~retired]
+        mass = np.average(np.exp(SHARPNESS * (records - records.max())), weights=old.trust[~retired])
+        trials = old.trials[~retired][records.argmax()]
+        merit = (records.max() + math.log(mass) / SHARPNESS) * math.sqrt(trials + DOUBT)
     return new_cues(trust, actions)._replace(
-        merits=padded(old.merits, trust.shape),
-        trials=padded(old.trials, trust.shape),
+        merits=padded(old.merits, trust.shape, merit),
+        trials=padded(old.trials, trust.shape, trials),
         traces=padded(old.traces, (actions, 2)),
     )

@@ -9,7 +9,7 @@ from hedgerow.algorithms.base import Problem
 from hedgerow.algorithms.cues import CUES, OFFERED, Cues, new_cues, resized_cues
 from hedgerow.algorithms.regression import VARIANCE, Regression, new_regression, resized_regression
 from hedgerow.kernels.advice import Advice
-from hedgerow.kernels.arrays import Floats, Records
+from hedgerow.kernels.arrays import Flags, Floats, Records
 from hedgerow.kernels.jit import compiled, kernel
 from hedgerow.kernels.lanes import WIDTH, across, clip, exp, highest, load, log, sqrt, store
 from hedgerow.kernels.rounds import Round
@@ -143,11 +143,11 @@ def new_learned_expert(problem: Problem) -> LearnedExpert:
     return LearnedExpert(cues, regression, credence, sums, *scratch(problem.actions))
 
 
-def resized_learned_expert(old: LearnedExpert, problem: Problem) -> LearnedExpert:
+def resized_learned_expert(old: LearnedExpert, problem: Problem, retired: Flags) -> LearnedExpert:
     sums = old.sums.copy()
     sums["stamp"] += 1
     return LearnedExpert(
-        resized_cues(old.cues, problem.trust, problem.actions),
+        resized_cues(old.cues, problem.trust, problem.actions, retired),
         resized_regression(old.regression, problem.experts, problem.actions, problem.advised),
         old.credence,
         sums,
