@@ -137,6 +137,7 @@ def test_a_batch_equals_its_rounds_and_sleepers_change_nothing():
         ([], "not empty"),
         (["a", "b"], "must be integers"),
         ([[0.5, 0.5], [1.0]], "differ in length"),
+        (["small", "large"], "hedgerow capacity FILE"),
         ([[0, 1], [1, -2]], "round 1, expert 1 names action -2"),
         ([[0.5, 0.5], [0.9, 0.3]], "expert 1 must be probabilities"),
         ([[[1.0, 0.0]], [[math.nan, 1.0]]], "round 1, the advice of expert 0"),

@@ -148,3 +148,8 @@ def test_an_undecided_verdict_recommends_nobody():
     assert verdict.expert is None
     assert "known to be within" in verdict.reason
     assert "choice" not in verdict.reason
+
+
+@pytest.mark.parametrize(("pending", "hinted"), [(5, False), (5000, True)])
+def test_a_verdict_held_up_by_silence_says_what_to_do(pending, hinted):
+    assert ("report failures too" in Standings(start(2, 2), "ab", pending=pending).verdict().reason) == hinted

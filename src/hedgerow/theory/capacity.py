@@ -92,6 +92,8 @@ def _as_rounds(advice: ArrayLike) -> tuple[NDArray[Any], bool]:
         raise InputError(
             "advice must be integers [N] or [T, N], or floats [N, K] or [T, N, K], and not empty; "
             f"got {array.dtype} of shape {array.shape}"
+            + " (for a table of actions' names, run: hedgerow capacity FILE)"
+            * (array.dtype.kind in "OU")
         )
     batched = array.ndim > one_round
     return array if batched else array[None], batched

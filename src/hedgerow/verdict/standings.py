@@ -17,6 +17,8 @@ from hedgerow.verdict.ruling import explain, rule
 if TYPE_CHECKING:
     import polars as pl
 
+MANY_PENDING = 100  # fewer are just the requests in flight
+
 
 def checked_confidence(confidence: object) -> float:
     return checks.number("confidence", confidence, 0.5, 0.999999)
@@ -82,6 +84,8 @@ class Standings:
             reason += f" {self._remedy}"
         if self._pending and not decided:
             reason += f" Decisions that await a reward: {self._pending:,}."
+            if self._pending > max(self._limits.rounds, MANY_PENDING):
+                reason += " If only successes are reported, report failures too, or shorten the window."
         if self._discarded:
             reason += (
                 f" This leaves out {self._discarded:,} discarded decisions, and assumes that whether a "
