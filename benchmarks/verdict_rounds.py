@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import hedgerow as hr
-from hedgerow.kernels.boundary import margins
+from hedgerow.kernels.evidence.boundary import margins
 from hedgerow.tables.replay.table import read_replay_table
 
 TOLERANCE, RISK, MOST_ROUNDS, BATCH = 0.01, 0.05, 5_000_000, 100

@@ -3,7 +3,7 @@ from . import errors as errors
 from . import theory as theory
 from .adapters.panel import Panel as Panel
 from .algorithms.adaptive import Adaptive as Adaptive
-from .algorithms.auto import Auto as Auto
+from .algorithms.auto.learner import Auto as Auto
 from .algorithms.base import Algorithm as Algorithm
 from .algorithms.doubling_qftrl import DoublingQFTRL as DoublingQFTRL
 from .algorithms.even_split import EvenSplit as EvenSplit
@@ -23,9 +23,9 @@ from .client import Client as Client
 from .errors import HedgerowError as HedgerowError
 from .evaluation.results import Evaluation as Evaluation
 from .evaluation.run import evaluate as evaluate
-from .kernels.jit import compiled as compiled
-from .simulation.replay import Replay as Replay
-from .simulation.replay import replay as replay
+from .kernels.compiler.jit import compiled as compiled
+from .simulation.replay.run import Replay as Replay
+from .simulation.replay.run import replay as replay
 from .simulation.results import Results as Results
 from .simulation.simulate import simulate as simulate
 from .simulation.sweeps.run import sweep as sweep

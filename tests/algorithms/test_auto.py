@@ -8,8 +8,8 @@ from driving import Clock, random_advice
 
 import hedgerow as hr
 from hedgerow.algorithms import Problem
-from hedgerow.algorithms.cues import CUES
-from hedgerow.algorithms.regression import MEAN, RIVALRY, VARIANCE, new_regression, vote_worth
+from hedgerow.algorithms.auto.cues import CUES
+from hedgerow.algorithms.auto.regression import MEAN, RIVALRY, VARIANCE, new_regression, vote_worth
 from hedgerow.environments import Experts, Table
 from hedgerow.kernels.advice import PICKED, SOFT, Advice
 from hedgerow.kernels.rounds import Round

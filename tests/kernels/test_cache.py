@@ -12,7 +12,7 @@ import hedgerow
 
 CALLEE = """
 from typing import NamedTuple
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled
 
 @compiled
 class Box(NamedTuple):
@@ -22,7 +22,7 @@ class Box(NamedTuple):
         return self.content + {}
 """
 CALLER = """
-from hedgerow.kernels.jit import entry
+from hedgerow.kernels.compiler.jit import entry
 
 @entry
 def ask(box):

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from hedgerow.kernels.elementary import exp, log
-from hedgerow.kernels.jit import entry
+from hedgerow.kernels.compiler.elementary import exp, log
+from hedgerow.kernels.compiler.jit import entry
 from hedgerow.kernels.stream import LEARNER, WORLD, locate, new_stream, seed_sequence
 from hedgerow.kernels.sum_tree import new_sum_tree
 

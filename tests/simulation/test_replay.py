@@ -7,7 +7,7 @@ import pytest
 
 import hedgerow as hr
 from hedgerow.cli import main
-from hedgerow.simulation import hindsight
+from hedgerow.simulation.replay import hindsight
 from hedgerow.tables.replay.table import read_replay_table
 
 

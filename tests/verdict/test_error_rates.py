@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from hedgerow.bandit import judge
-from hedgerow.kernels.boundary import margins
+from hedgerow.kernels.evidence.boundary import margins
 from hedgerow.verdict import limits
 
 SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "verdict_errors.py"))

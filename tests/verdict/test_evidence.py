@@ -8,8 +8,8 @@ import pytest
 from hedgerow.errors import InputError
 from hedgerow.kernels import plan, tallies
 from hedgerow.kernels.advice import PICKED, PLAIN, SOFT, Advice
-from hedgerow.kernels.boundary import BETS, PRIOR, margins
-from hedgerow.kernels.scoring import PENDING, Outcome
+from hedgerow.kernels.evidence.boundary import BETS, PRIOR, margins
+from hedgerow.kernels.evidence.scoring import PENDING, Outcome
 from hedgerow.verdict import Standings, feed, resize, start
 from hedgerow.verdict.gathering import settled
 

@@ -7,7 +7,7 @@ import numpy as np
 from hedgerow import checks
 from hedgerow.environments import Environment
 from hedgerow.errors import InputError, MissingExtraError, UnsupportedError
-from hedgerow.kernels.jit import entry
+from hedgerow.kernels.compiler.jit import entry
 from hedgerow.kernels.playing import World
 from hedgerow.kernels.stream import WORLD, Stream, new_stream
 from hedgerow.simulation.run import problem_of

@@ -10,7 +10,7 @@ from hedgerow.algorithms.base import Algorithm, Conditions, Problem
 from hedgerow.algorithms.master import OFFSETS, Master, new_master, resized_master
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Flags, Floats, cell, fill
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.theory import bounds

@@ -11,7 +11,7 @@ from hedgerow.algorithms.base import Conditions, HorizonTuned, Problem
 from hedgerow.algorithms.qftrl import QFTRLLearner, tuned_q
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Floats, Records
-from hedgerow.kernels.jit import compiled, kernel
+from hedgerow.kernels.compiler.jit import compiled, kernel
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.tsallis import Leader, new_leader

@@ -8,7 +8,7 @@ import numpy as np
 from hedgerow.algorithms.base import Algorithm, Problem
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Flags, Floats
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 

@@ -9,8 +9,8 @@ import numpy as np
 from hedgerow.algorithms.base import Algorithm, Problem
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Floats, add, cell
+from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.estimators import estimate_losses
-from hedgerow.kernels.jit import compiled
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.softmax import softmax

@@ -10,7 +10,7 @@ from hedgerow.algorithms.base import FixedRate, Problem
 from hedgerow.algorithms.exp4 import Exp4Learner
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Floats, add
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.theory import bounds

@@ -7,7 +7,7 @@ import numpy as np
 
 from hedgerow.kernels.advice import ASLEEP, Advice
 from hedgerow.kernels.arrays import Flags, Floats, Records, add, dot, least, scale, total
-from hedgerow.kernels.jit import compiled, kernel
+from hedgerow.kernels.compiler.jit import compiled, kernel
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.softmax import exponentiate

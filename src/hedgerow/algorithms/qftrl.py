@@ -10,8 +10,8 @@ from hedgerow import checks
 from hedgerow.algorithms.base import FixedRate, Problem
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Floats, add
+from hedgerow.kernels.compiler.jit import compiled, kernel
 from hedgerow.kernels.estimators import estimate_losses
-from hedgerow.kernels.jit import compiled, kernel
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.tsallis import Leader, new_leader

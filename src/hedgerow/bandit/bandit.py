@@ -197,7 +197,7 @@ class Bandit:
         column of its name. `log` may also be a dict of columns, with `advice` an array [T, N] or [T, N, K].
         The leaderboard goes on counting live decisions only.
         """
-        from hedgerow.bandit.warming import warm_start
+        from hedgerow.bandit.warm_start import warm_start
 
         with self._lock:
             self._machine.expire(self._now())

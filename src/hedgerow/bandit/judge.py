@@ -7,9 +7,9 @@ import numpy as np
 from hedgerow.algorithms import Problem
 from hedgerow.bandit.settings import Settings
 from hedgerow.kernels.arrays import Flags
-from hedgerow.kernels.counting import count
-from hedgerow.kernels.evidence import Evidence
-from hedgerow.kernels.jit import bind
+from hedgerow.kernels.compiler.jit import bind
+from hedgerow.kernels.evidence.counting import count
+from hedgerow.kernels.evidence.sums import Evidence
 from hedgerow.kernels.ledger import PRESUMED, Ledger
 from hedgerow.verdict import start
 

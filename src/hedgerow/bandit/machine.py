@@ -17,9 +17,9 @@ from hedgerow.errors import HorizonError, UnsupportedError
 from hedgerow.kernels import engine as entries
 from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT
 from hedgerow.kernels.arrays import Flags, Floats, Integers, padded
+from hedgerow.kernels.compiler.jit import bind
+from hedgerow.kernels.compiler.pinning import pin
 from hedgerow.kernels.engine import Engine
-from hedgerow.kernels.jit import bind
-from hedgerow.kernels.pinning import pin
 from hedgerow.kernels.sampler import EXPLORING, FLOORS
 from hedgerow.verdict import Standings, resize
 

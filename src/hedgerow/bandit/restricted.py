@@ -13,7 +13,7 @@ from hedgerow.bandit.roster import Roster
 from hedgerow.bandit.settings import DAY, checked_settings
 from hedgerow.errors import HorizonError, InputError
 from hedgerow.kernels.arrays import Floats
-from hedgerow.kernels.jit import bind
+from hedgerow.kernels.compiler.jit import bind
 from hedgerow.kernels.restricted import finish_round, first_pick
 from hedgerow.kernels.stream import LEARNER, new_stream
 

@@ -20,8 +20,8 @@ from hedgerow.bandit.machine import Machine
 from hedgerow.bandit.settings import Settings
 from hedgerow.errors import InputError, StorageError
 from hedgerow.kernels.engine import Engine
+from hedgerow.kernels.evidence.tallies import DUEL
 from hedgerow.kernels.rounds import new_rounds
-from hedgerow.kernels.tallies import DUEL
 
 if TYPE_CHECKING:
     from hedgerow.bandit.bandit import Bandit

@@ -59,7 +59,7 @@ def replay(
             progress=advance,
         )
     with progress("Replaying (the first run compiles)") as advance:
-        from hedgerow.simulation.replay import replay_table
+        from hedgerow.simulation.replay.run import replay_table
 
         results = replay_table(table, algorithms, seeds, delay=delay, workers=workers, progress=advance)
     if report:

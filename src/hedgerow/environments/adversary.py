@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow import checks
 from hedgerow.environments.base import Environment, as_advice, no_advice
 from hedgerow.kernels.arrays import Floats
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.stream import Stream
 
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow import checks
 from hedgerow.environments.base import Environment, as_advice, as_losses, no_advice
 from hedgerow.kernels.arrays import Floats, copy
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.stream import Stream
 from hedgerow.theory.capacity import capacity
 

@@ -9,7 +9,7 @@ from hedgerow import checks
 from hedgerow.environments.base import Environment, as_losses
 from hedgerow.environments.table import Table
 from hedgerow.kernels.arrays import Floats, Integers, Picks
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.restricted import advised_action
 from hedgerow.kernels.stream import INSTANCE, Stream, seed_sequence
 from hedgerow.theory.graphs import CliqueGraph

@@ -9,7 +9,7 @@ from hedgerow import checks
 from hedgerow.environments.base import Environment, as_losses, unit_interval
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Integers, Picks
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.stream import Stream
 
 

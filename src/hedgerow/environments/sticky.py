@@ -7,7 +7,7 @@ import numpy as np
 from hedgerow import checks
 from hedgerow.environments.base import Environment
 from hedgerow.kernels.arrays import Floats, Picks
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.stream import INSTANCE, Stream, seed_sequence
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow.environments.base import Environment, as_advice, as_losses, numbers
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Integers, copy
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.stream import Stream
 from hedgerow.theory.capacity import capacity
 

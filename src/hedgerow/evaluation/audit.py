@@ -4,7 +4,7 @@ import numpy as np
 
 from hedgerow.evaluation.robust import AWAKE, EXCESS, EXCESS_SQUARES, Rounds
 from hedgerow.kernels.arrays import Floats, Integers, padded
-from hedgerow.kernels.boundary import margins
+from hedgerow.kernels.evidence.boundary import margins
 from hedgerow.report.blocks import count, percent
 from hedgerow.tables.chunks import quote
 from hedgerow.tables.headers import list_names

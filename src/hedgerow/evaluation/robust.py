@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from hedgerow.kernels.advice import ASLEEP, Advice
 from hedgerow.kernels.arrays import Floats, Integers, Picks, fill
+from hedgerow.kernels.compiler.jit import compiled, entry
 from hedgerow.kernels.intake import take_advice
-from hedgerow.kernels.jit import compiled, entry
 from hedgerow.verdict.limits import ratio
 
 SLOTS = 1 << 18  # of each layer's hash table

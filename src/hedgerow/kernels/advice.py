@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from hedgerow.kernels.arrays import Floats, Picks, copy, dot, fill
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled
 
 ASLEEP = -1  # in `picks`: the expert abstains, is retired, or advises only forbidden actions
 

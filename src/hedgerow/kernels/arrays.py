@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow.kernels.jit import kernel
+from hedgerow.kernels.compiler.jit import kernel
 
 Floats = NDArray[np.float64]
 Picks = NDArray[np.int32]

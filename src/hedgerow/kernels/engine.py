@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 
 from hedgerow.kernels.advice import PICKED, Advice
 from hedgerow.kernels.arrays import Flags, Floats, Integers, Picks
+from hedgerow.kernels.compiler.jit import compiled, entry
 from hedgerow.kernels.intake import INVALID
-from hedgerow.kernels.jit import compiled, entry
 from hedgerow.kernels.ledger import Ledger
 from hedgerow.kernels.rounds import Learner
 from hedgerow.kernels.sampler import Sampler

@@ -1,7 +1,7 @@
 """The importance-weighted estimator."""
 
 from hedgerow.kernels.arrays import Floats, scale
-from hedgerow.kernels.jit import kernel
+from hedgerow.kernels.compiler.jit import kernel
 from hedgerow.kernels.rounds import Round
 
 

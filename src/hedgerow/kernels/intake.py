@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT, Advice
 from hedgerow.kernels.arrays import Flags, Floats, Picks, add, fill
-from hedgerow.kernels.jit import INNER, kernel
+from hedgerow.kernels.compiler.jit import INNER, kernel
 
 SUM_TOLERANCE = 1e-3  # how far from 1 a distribution may sum; it is then rescaled
 INVALID = -1

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hedgerow.kernels.arrays import Records
-from hedgerow.kernels.jit import compiled, kernel
+from hedgerow.kernels.compiler.jit import compiled, kernel
 from hedgerow.kernels.rounds import Learner, Rounds
 
 # A decision's state. PRESUMED is pending, but already learned at the default loss.

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from hedgerow.kernels.advice import ASLEEP, PLAIN, Advice
 from hedgerow.kernels.arrays import Flags, Floats, Integers, total
+from hedgerow.kernels.compiler.jit import compiled, entry
 from hedgerow.kernels.intake import INVALID
-from hedgerow.kernels.jit import compiled, entry
 from hedgerow.kernels.rounds import Learner, Rounds
 from hedgerow.kernels.sampler import Sampler
 from hedgerow.kernels.stream import Stream

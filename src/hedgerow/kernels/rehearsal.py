@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Flags, Floats, Integers
-from hedgerow.kernels.jit import compiled, entry
+from hedgerow.kernels.compiler.jit import compiled, entry
 from hedgerow.kernels.rounds import Learner, Round, Rounds
 from hedgerow.kernels.sampler import Play, Sampler
 

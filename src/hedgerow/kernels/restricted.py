@@ -6,7 +6,7 @@ import numpy as np
 
 from hedgerow.kernels.advice import SOFT, Advice
 from hedgerow.kernels.arrays import Floats, dot, total
-from hedgerow.kernels.jit import compiled, entry, kernel
+from hedgerow.kernels.compiler.jit import compiled, entry, kernel
 from hedgerow.kernels.rounds import Learner, Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.stream import Stream

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from hedgerow.kernels.advice import ASLEEP, PICKED, PLAIN, SOFT, Advice
 from hedgerow.kernels.arrays import Flags, Floats, Picks, Records, copy, fill
-from hedgerow.kernels.evidence import FEW
+from hedgerow.kernels.compiler.jit import compiled, optional_method
+from hedgerow.kernels.evidence.sums import FEW
 from hedgerow.kernels.intake import INVALID, restrict, take_advice
-from hedgerow.kernels.jit import compiled, optional_method
 from hedgerow.kernels.sampler import Play, Sampler
 
 MANY_ACTIONS = 256

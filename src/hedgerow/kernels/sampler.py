@@ -7,7 +7,7 @@ import numpy as np
 
 from hedgerow.kernels.advice import SOFT, Advice
 from hedgerow.kernels.arrays import Flags, Floats, copy, scale, total
-from hedgerow.kernels.jit import compiled, kernel
+from hedgerow.kernels.compiler.jit import compiled, kernel
 from hedgerow.kernels.stream import LEARNER, Stream, locate, new_stream
 
 Play = tuple[int, float]  # an action and its probability

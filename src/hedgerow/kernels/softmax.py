@@ -4,8 +4,8 @@ import math
 
 from hedgerow.kernels.advice import ASLEEP
 from hedgerow.kernels.arrays import Floats, Picks, least, scale
-from hedgerow.kernels.elementary import exp
-from hedgerow.kernels.jit import kernel
+from hedgerow.kernels.compiler.elementary import exp
+from hedgerow.kernels.compiler.jit import kernel
 
 
 @kernel

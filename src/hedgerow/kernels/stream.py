@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.kernels.arrays import Floats, total
-from hedgerow.kernels.jit import compiled, kernel
+from hedgerow.kernels.compiler.jit import compiled, kernel
 
 LEARNER, WORLD, INSTANCE, IDS = range(4)  # the independent purposes that one seed serves
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.kernels.arrays import Floats, fill, least
-from hedgerow.kernels.elementary import exp, log
-from hedgerow.kernels.jit import compiled, kernel
+from hedgerow.kernels.compiler.elementary import exp, log
+from hedgerow.kernels.compiler.jit import compiled, kernel
 
 SERIES_REACH = 1e-3  # relative changes of weight below this are exact to 1e-13 by a cubic
 

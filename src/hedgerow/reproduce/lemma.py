@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from hedgerow.kernels.arrays import Floats, add, copy
-from hedgerow.kernels.jit import entry
+from hedgerow.kernels.compiler.jit import entry
 from hedgerow.kernels.tsallis import Leader, new_leader
 from hedgerow.reproduce.findings import Check, Estimate, Exhibit, Finding, Size
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Floats, copy, dot, fill, least, scale, total
-from hedgerow.kernels.elementary import exp, log
+from hedgerow.kernels.compiler.elementary import exp, log
+from hedgerow.kernels.compiler.jit import compiled, entry
 from hedgerow.kernels.intake import INVALID, take_advice
-from hedgerow.kernels.jit import compiled, entry
 from hedgerow.kernels.stream import INSTANCE, Stream, new_stream
 
 STARTS = 8  # the experts who back some action most; everyone; then random weights

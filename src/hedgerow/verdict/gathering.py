@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Records, padded
-from hedgerow.kernels.evidence import FEW, Evidence, observe_many
-from hedgerow.kernels.plan import open_duel
-from hedgerow.kernels.tallies import (
+from hedgerow.kernels.evidence.plan import open_duel
+from hedgerow.kernels.evidence.sums import FEW, Evidence, observe_many
+from hedgerow.kernels.evidence.tallies import (
     ACTION_LINES,
     AWAKE,
     DUEL,

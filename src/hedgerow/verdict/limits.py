@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from hedgerow.kernels.arrays import Flags, Floats
-from hedgerow.kernels.boundary import margins
-from hedgerow.kernels.evidence import Evidence
-from hedgerow.kernels.tallies import (
+from hedgerow.kernels.evidence.boundary import margins
+from hedgerow.kernels.evidence.sums import Evidence
+from hedgerow.kernels.evidence.tallies import (
     AWAKE,
     GAIN_SQUARES,
     GAINS,

@@ -7,8 +7,8 @@ import numpy as np
 
 from hedgerow import checks
 from hedgerow.kernels.arrays import Flags, Floats
-from hedgerow.kernels.evidence import Evidence
-from hedgerow.kernels.tallies import WEIGHTED_REWARDS, WEIGHTS
+from hedgerow.kernels.evidence.sums import Evidence
+from hedgerow.kernels.evidence.tallies import WEIGHTED_REWARDS, WEIGHTS
 from hedgerow.verdict.answer import Verdict
 from hedgerow.verdict.limits import Limits, ratio
 from hedgerow.verdict.needs import needs

@@ -10,7 +10,7 @@ from hedgerow import environments
 from hedgerow.algorithms import Algorithm, lookup
 from hedgerow.environments import Environment, Table
 from hedgerow.errors import InputError
-from hedgerow.simulation.replay import as_environment
+from hedgerow.simulation.replay.run import as_environment
 from hedgerow.simulation.sweeps.entries import Entry, check_keys, flag, place
 from hedgerow.tables.replay.table import read_replay_table
 

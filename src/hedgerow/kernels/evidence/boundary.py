@@ -3,8 +3,8 @@
 import numpy as np
 
 from hedgerow.kernels.arrays import Floats
-from hedgerow.kernels.elementary import exp, log
-from hedgerow.kernels.jit import entry
+from hedgerow.kernels.compiler.elementary import exp, log
+from hedgerow.kernels.compiler.jit import entry
 
 # The best bet is about sqrt(2 log(1/risk) / squares), so this grid serves squares from 0 to 1e16.
 BETS = np.concatenate([[0.97, 0.9, 0.8, 0.7], 0.55 * 0.5 ** (np.arange(46) / 2)])

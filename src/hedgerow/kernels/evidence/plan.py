@@ -8,8 +8,8 @@ import math
 from typing import Any
 
 from hedgerow.kernels.arrays import Floats, Records, copy, fill, scale, total
-from hedgerow.kernels.jit import kernel
-from hedgerow.kernels.tallies import (
+from hedgerow.kernels.compiler.jit import kernel
+from hedgerow.kernels.evidence.tallies import (
     AWAKE,
     BANDS,
     FORECAST,

@@ -3,8 +3,8 @@
 from hedgerow import verdict
 from hedgerow.algorithms import Algorithm
 from hedgerow.environments import Environment
-from hedgerow.kernels.counting import count
-from hedgerow.kernels.evidence import Evidence
+from hedgerow.kernels.evidence.counting import count
+from hedgerow.kernels.evidence.sums import Evidence
 from hedgerow.kernels.playing import play
 from hedgerow.kernels.rounds import new_rounds
 from hedgerow.simulation.run import form_for, prepare, problem_of

@@ -7,7 +7,7 @@ import numpy as np
 
 from hedgerow.kernels.advice import ASLEEP, Advice
 from hedgerow.kernels.arrays import Flags, Floats, least, padded, scale
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.softmax import exponentiate
 

@@ -7,15 +7,22 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from hedgerow.kernels import plan
 from hedgerow.kernels.advice import PLAIN, Advice
 from hedgerow.kernels.arrays import Floats, Integers, Picks, Records
-from hedgerow.kernels.intake import INVALID, take_advice
-from hedgerow.kernels.jit import compiled, entry
-from hedgerow.kernels.scoring import PENDING, Outcome, count_arm, count_duels, count_experts, estimate_actions
-from hedgerow.kernels.tallies import (
+from hedgerow.kernels.compiler.jit import compiled, entry
+from hedgerow.kernels.evidence import plan
+from hedgerow.kernels.evidence.scoring import (
+    PENDING,
+    Outcome,
+    count_arm,
+    count_duels,
+    count_experts,
+    estimate_actions,
+)
+from hedgerow.kernels.evidence.tallies import (
     WORK,
 )
+from hedgerow.kernels.intake import INVALID, take_advice
 
 FEW = 32  # up to this many experts, comparing every pair is cheap
 

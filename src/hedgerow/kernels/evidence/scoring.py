@@ -3,11 +3,11 @@
 import math
 from typing import Any, NamedTuple
 
-from hedgerow.kernels import plan
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Floats, Records, copy, fill
-from hedgerow.kernels.jit import kernel
-from hedgerow.kernels.tallies import (
+from hedgerow.kernels.compiler.jit import kernel
+from hedgerow.kernels.evidence import plan
+from hedgerow.kernels.evidence.tallies import (
     AWAKE,
     CAPS,
     FORECAST,

@@ -15,8 +15,8 @@ from numba.core import types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import lower_builtin, overload
 
-from hedgerow.kernels.cache import Cache, is_ours
-from hedgerow.kernels.linking import LinkOnly
+from hedgerow.kernels.compiler.cache import Cache, is_ours
+from hedgerow.kernels.compiler.linking import LinkOnly
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)

@@ -10,7 +10,7 @@ import numpy as np
 from numba.core import types
 from numba.extending import NativeValue, intrinsic, models, register_model, typeof_impl, unbox
 
-from hedgerow.kernels.jit import entry
+from hedgerow.kernels.compiler.jit import entry
 
 
 class Pinned(int):

@@ -2,11 +2,11 @@
 
 import math
 
-from hedgerow.kernels.evidence import Evidence
-from hedgerow.kernels.jit import entry
+from hedgerow.kernels.compiler.jit import entry
+from hedgerow.kernels.evidence.scoring import PENDING, Outcome
+from hedgerow.kernels.evidence.sums import Evidence
 from hedgerow.kernels.ledger import DISCARDED
 from hedgerow.kernels.rounds import Rounds
-from hedgerow.kernels.scoring import PENDING, Outcome
 
 NEVER = 2**62
 

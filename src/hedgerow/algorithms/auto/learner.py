@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow.algorithms.base import Algorithm, Conditions, Problem
-from hedgerow.algorithms.cues import CUES
-from hedgerow.algorithms.learned_expert import (
+from hedgerow.algorithms.auto.cues import CUES
+from hedgerow.algorithms.auto.learned_expert import (
     ROUND_CUES,
     LearnedExpert,
     new_learned_expert,
     resized_learned_expert,
     teach,
 )
+from hedgerow.algorithms.base import Algorithm, Conditions, Problem
 from hedgerow.algorithms.master import OFFSETS, Master, new_master, resized_master
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Flags, Floats
-from hedgerow.kernels.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.theory.bounds import Bound, auto

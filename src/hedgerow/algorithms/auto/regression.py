@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow.algorithms.cues import CUES, OFFERED
+from hedgerow.algorithms.auto.cues import CUES, OFFERED
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Floats, Picks
-from hedgerow.kernels.jit import compiled, kernel
-from hedgerow.kernels.lanes import WIDTH, Lanes, clip, exp, load, store
+from hedgerow.kernels.compiler.jit import compiled, kernel
+from hedgerow.kernels.compiler.lanes import WIDTH, Lanes, clip, exp, load, store
 from hedgerow.kernels.rounds import ring_length
 
 MEAN, VARIANCE = range(2)

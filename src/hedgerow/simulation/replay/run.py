@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 from hedgerow.algorithms import DEFAULT
 from hedgerow.environments import Table
 from hedgerow.errors import InputError, UnsupportedError
-from hedgerow.kernels.evidence import Evidence
+from hedgerow.kernels.evidence.sums import Evidence
 from hedgerow.report.blocks import Block
-from hedgerow.simulation.evidence import gather
-from hedgerow.simulation.hindsight import Agreement, Hindsight, look_back, measure_agreement
+from hedgerow.simulation.replay.evidence import gather
+from hedgerow.simulation.replay.hindsight import Agreement, Hindsight, look_back, measure_agreement
 from hedgerow.simulation.results import Results
 from hedgerow.simulation.simulate import Algorithms, simulate
 from hedgerow.simulation.spread import Progress
@@ -105,7 +105,7 @@ class Replay(Results):
         }
 
     def blocks(self) -> list[Block]:
-        from hedgerow.simulation.replay_report import describe
+        from hedgerow.simulation.replay.report import describe
 
         return describe(self)
 

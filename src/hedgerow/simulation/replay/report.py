@@ -16,7 +16,7 @@ from hedgerow.report.blocks import (
     number,
     percent,
 )
-from hedgerow.simulation.replay import Replay
+from hedgerow.simulation.replay.run import Replay
 from hedgerow.tables.replay.outcomes import Scale
 
 if TYPE_CHECKING:

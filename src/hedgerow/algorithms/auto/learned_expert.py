@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hedgerow.algorithms.auto.cues import CUES, OFFERED, Cues, new_cues, resized_cues
+from hedgerow.algorithms.auto.regression import VARIANCE, Regression, new_regression, resized_regression
 from hedgerow.algorithms.base import Problem
-from hedgerow.algorithms.cues import CUES, OFFERED, Cues, new_cues, resized_cues
-from hedgerow.algorithms.regression import VARIANCE, Regression, new_regression, resized_regression
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Flags, Floats, Records
-from hedgerow.kernels.jit import compiled, kernel
-from hedgerow.kernels.lanes import WIDTH, across, clip, exp, highest, load, log, sqrt, store
+from hedgerow.kernels.compiler.jit import compiled, kernel
+from hedgerow.kernels.compiler.lanes import WIDTH, across, clip, exp, highest, load, log, sqrt, store
 from hedgerow.kernels.rounds import Round
 
 GREED = 16.0  # an action that looks worse by a gap is played in proportion to 1 / (1 + greed * gap)

@@ -7,7 +7,6 @@ concurrent processes overwrite. Here each (sources, signature, CPU) has a file o
 import contextlib
 import functools
 import hashlib
-import inspect
 import os
 import pickle
 import sys
@@ -22,7 +21,7 @@ from numba.core import compiler, serialize, types
 from numba.core.caching import NullCache
 from numba.core.runtime import rtsys
 
-KERNELS = Path(__file__).parent
+PACKAGE = Path(__file__).parents[2]
 
 
 def cache_folder() -> Path:
@@ -35,8 +34,9 @@ def is_ours(thing: Any) -> bool:
 
 
 @functools.cache
-def source_digest(folder: Path) -> str:
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(folder.glob("*.py")))).hexdigest()
+def source_digest(layer: str) -> str:
+    files = sorted((PACKAGE / layer).rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def classes_in(argument_types: Any) -> Iterator[type]:
@@ -48,7 +48,7 @@ def classes_in(argument_types: Any) -> Iterator[type]:
 
 
 class Cache(NullCache):  # type: ignore[misc]
-    """Compiled code may call into `kernels`, its own folder, and the folders of its arguments' classes."""
+    """Compiled code may call into `kernels`, its own layer, and the layers of its arguments' classes."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
@@ -74,9 +74,9 @@ class Cache(NullCache):  # type: ignore[misc]
         owners: list[Any] = [self.function, *classes_in(signature)]
         if not all(map(is_ours, owners)):
             return None  # we cannot tell when a user's code, or what it calls, has changed
-        folders = {KERNELS, *(Path(inspect.getfile(owner)).parent for owner in owners)}
+        layers = {"kernels", *(owner.__module__.split(".")[1] for owner in owners)}
         identity = (
-            sorted(map(source_digest, folders)),
+            sorted(map(source_digest, layers)),
             self.function.__module__,
             str(signature),
             codegen.magic_tuple(),

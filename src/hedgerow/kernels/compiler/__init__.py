@@ -1,0 +1,1 @@
+"""All that rests on Numba's internals. Check it first when Numba is upgraded."""

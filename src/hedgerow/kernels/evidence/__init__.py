@@ -1,0 +1,1 @@
+"""The sums behind the leaderboard. `hedgerow.verdict` reads them."""
