@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -6,6 +7,9 @@ from hypothesis import settings
 # Seeded, and without deadlines: a first call may compile.
 settings.register_profile("hedgerow", derandomize=True, deadline=None, database=None)
 settings.load_profile("hedgerow")
+
+# A run started in the background ignores Ctrl-C, as would its children, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def fail_if_skipped(report):

@@ -69,7 +69,8 @@ def test_steps_batches_and_the_simulator_agree(name, form):
         assert list(batched.choose_many(advice[round : round + 1] if experts else 1)) == [decision]
         batched.update_many([decision.id], losses=[loss[decision.action]])
     assert total == pytest.approx(results.losses[0, 0])
-    assert single.weights == pytest.approx(results.weights[0, -1], abs=1e-9)
+    if experts or single.algorithm.plays_its_weights:
+        assert single.weights == pytest.approx(results.weights[0, -1], abs=1e-9)
 
 
 @stepped
@@ -134,6 +135,15 @@ def test_a_forbidden_action_is_never_played(name):
         assert 0 < decision.probability <= 1
         bandit.update(decision.id, rng.random())
     assert_distributions(bandit.weights)
+
+
+@pytest.mark.parametrize("name", [name for name in STEPPED if ALGORITHMS[name].knows_probabilities])
+def test_without_experts_the_weights_are_the_next_probabilities(name):
+    bandit = make(name, 4)
+    for _ in range(30):
+        weights, decision = bandit.weights, bandit.choose()
+        assert decision.probability == pytest.approx(weights[decision.action])
+        bandit.update(decision.id, decision.action / 3)
 
 
 @pytest.mark.parametrize("name", [name for name in STEPPED if ALGORITHMS[name].knows_probabilities])

@@ -84,7 +84,7 @@ def test_progress_and_ctrl_c():
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
     with pytest.raises(KeyboardInterrupt):
-        hr.simulate("exp3", Bernoulli(losses=[0, 1]), 10**13, progress=interrupt)
+        hr.simulate("exp3", Bernoulli(losses=[0, 1]), 10**8, progress=interrupt)
     assert threading.active_count() <= threads
 
 

@@ -52,6 +52,7 @@ class Algorithm(ABC):
     name: ClassVar[str]
     full_information: ClassVar[bool] = False  # it must see every action's outcome
     knows_probabilities: ClassVar[bool] = True  # they are the real chances, given the past
+    plays_its_weights: ClassVar[bool] = True  # otherwise they only say whom it trusts
     takes_priors: ClassVar[bool] = False
     takes_floors: ClassVar[bool] = False
     # None if `weigh`, and `learn` with a memo of zeros and only the played action's advice, are all it needs.

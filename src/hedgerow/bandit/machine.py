@@ -1,5 +1,6 @@
 """A bandit's state in positions and arrays: it drives the compiled engine and keeps its rings large enough."""
 
+import copy
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -20,7 +21,9 @@ from hedgerow.kernels.arrays import Flags, Floats, Integers, padded
 from hedgerow.kernels.compiler.jit import bind
 from hedgerow.kernels.compiler.pinning import pin
 from hedgerow.kernels.engine import Engine
-from hedgerow.kernels.sampler import EXPLORING, FLOORS
+from hedgerow.kernels.ledger import Ledger
+from hedgerow.kernels.rounds import new_rounds
+from hedgerow.kernels.sampler import EXPLORING, FLOORS, new_sampler
 from hedgerow.verdict import Standings, resize
 
 REVIEWS = 16  # the needs are worked out again whenever the decisions have grown by one part in this many
@@ -126,9 +129,22 @@ class Machine:
             self.settle_many(np.zeros(0, np.int64), np.zeros(0), now)
 
     def weights(self, retired: Flags) -> Floats:
+        if not (self.problem.advised or self.algorithm.plays_its_weights):
+            return self.next_mixture(~retired)
         entries.weigh(self.engine, np.where(retired, ASLEEP, 0).astype(np.int32))
         weights = np.where(retired, 0.0, self.engine.learner.weights)
         return weights / float(weights.sum())
+
+    def next_mixture(self, eligible: Flags) -> Floats:
+        """The distribution over plain actions, from a decision made by a copy of the learner."""
+        sampler = new_sampler(0, self.problem.experts, self.problem.actions)
+        memo = self.algorithm.memo_size(self.problem)
+        rounds = new_rounds(1, 1, self.problem.experts, self.problem.actions, memo, PICKED)
+        tally = np.zeros_like(self.engine.ledger.tally)
+        tally["horizon"] = tally["review"] = 1
+        trial = Engine(copy.deepcopy(self.engine.learner), sampler, Ledger(rounds, tally), EVERYONE)
+        self.choose_picked(pin(trial), NO_ADVICE, eligible, 0.0)
+        return sampler.mixture
 
     def check_horizon(self, more: int) -> None:
         if self.tally["decisions"] + more > self.tally["horizon"]:

@@ -40,6 +40,7 @@ class Engine(NamedTuple):
         if form == INVALID:
             return INVALID, 0, 0.0
         ledger.expire(self.learner, now, 1)
+        ledger.presume_silence(self.learner)
         action, probability = ledger.rounds.decide(number, form, eligible, self.learner, self.sampler)
         ledger.open()
         return number, action, probability

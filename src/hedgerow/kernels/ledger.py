@@ -27,9 +27,10 @@ TALLY = np.dtype(
         ("in_losses", "i8"),  # whether outcomes are reported as losses
         ("presumed", "i8"),  # no decision before this one is still PENDING
         ("newest", "i8"),  # the newest decision with a reward other than the default
-        ("first_heard", "i8"),  # how many decisions had been made when the first such reward came
+        ("first_heard", "i8"),  # decisions made before the first such reward, unless that was prompt
         ("arrivals", "i8"),
         ("lag", "f8"),  # how far behind `newest` such rewards arrive, on average
+        ("age", "f8"),  # and how far behind the newest decision
         ("now", "f8"),
         ("window", "f8"),
         ("default", "f8"),  # the loss of a decision whose window closes; NaN discards it
@@ -43,6 +44,8 @@ TALLY = np.dtype(
 )
 
 LAG_MEMORY = 256
+FIRST_SILENCE = 256  # with more pending, a first reward for the newest is taken for a batch in reverse
+LONGEST_SILENCE = 8  # in mean gaps between successes
 REVISED_SHARE = 0.05  # of the decisions, when rewards are exponentially delayed
 
 
@@ -109,11 +112,13 @@ class Ledger(NamedTuple):
         """
         tally = self.tally[0]
         if tally["arrivals"] == 0:
-            tally["first_heard"] = tally["decisions"]
+            prompt = arrived == tally["decisions"] - 1 and tally["pending"] <= FIRST_SILENCE
+            tally["first_heard"] = 0 if prompt else tally["decisions"]
         tally["arrivals"] += 1
         tally["lag"] += (max(tally["newest"] - arrived, 0) - tally["lag"]) / min(
             tally["arrivals"], LAG_MEMORY
         )
+        tally["age"] += (tally["decisions"] - 1 - arrived - tally["age"]) / min(tally["arrivals"], LAG_MEMORY)
         if arrived <= tally["newest"]:
             return
         tally["newest"] = arrived
@@ -121,10 +126,28 @@ class Ledger(NamedTuple):
             arrived < tally["first_heard"]
         ):  # the first batch of rewards is still showing how shuffled they are
             return
-        start = max(tally["presumed"], tally["head"])
-        successes = tally["arrivals"] / max(start, tally["arrivals"])
-        patience = max(math.log(successes / REVISED_SHARE), 1.0) * tally["lag"]
-        for number in range(start, arrived - int(patience)):
+        patience = max(math.log(self.success_rate() / REVISED_SHARE), 1.0) * tally["lag"]
+        self.presume_before(learner, arrived - int(patience))
+
+    def presume_silence(self, learner: Learner) -> None:
+        """Between rare successes, where nothing else is ever reported, go on teaching the default.
+
+        Otherwise the learner would always decide in its mood just after a success. It stops when the silence
+        is too long to be chance, as in an outage.
+        """
+        tally, rate = self.tally[0], self.success_rate()
+        if tally["rewarded"] == tally["arrivals"] > 0 and rate < 0.5:
+            overdue = tally["decisions"] - int(2 * tally["age"])
+            self.presume_before(learner, min(overdue, tally["newest"] + int(LONGEST_SILENCE / rate)))
+
+    def success_rate(self) -> float:
+        """The share of rewards other than the default, among the decisions that have been learned."""
+        tally = self.tally[0]
+        return float(tally["arrivals"] / max(tally["presumed"], tally["head"], tally["arrivals"], 1))
+
+    def presume_before(self, learner: Learner, stop: int) -> None:
+        tally = self.tally[0]
+        for number in range(max(tally["presumed"], tally["head"]), stop):
             entry = self.rounds.entry(number)
             if entry["state"] == PENDING:
                 entry["state"] = PRESUMED

@@ -51,7 +51,7 @@ class Standings:
         self._pending, self._discarded, self._remedy = pending, discarded, remedy
 
     def leaderboard(self, incumbent: int | None = None, *, estimators: bool = False) -> "pl.DataFrame":
-        """A row per expert, best first. `estimators` adds the plain and self-normalised estimates."""
+        """A row per expert, the surely best first. `estimators` adds the plain and self-normalised estimates."""
         import polars as pl
 
         limits = self._limits
@@ -71,7 +71,8 @@ class Standings:
         frame = pl.DataFrame(
             {"expert": pl.Series(list(self._names), strict=False), **columns}, nan_to_null=True
         )
-        return frame[np.argsort(-limits.value, kind="stable")]
+        # By its estimate alone, a poor expert whose own advice is seldom played can look the best.
+        return frame[np.lexsort((-limits.value, -limits.interval[0], ~columns["contender"]))]
 
     def verdict(self, tolerance: float = 0.0) -> Verdict:
         """Which expert is best, or at most `tolerance` short of the best, as far as the evidence shows."""

@@ -62,6 +62,7 @@ class Auto(Algorithm):
     """
 
     takes_priors = takes_floors = True
+    plays_its_weights = False
 
     def bound(self, problem: Problem, conditions: Conditions) -> Bound:
         spread = problem.width if conditions.soft else conditions.capacity

@@ -58,8 +58,7 @@ def ranked(about: Description, board: Leaderboard, incumbent: str | None) -> lis
         row["chosen"] = board.verdict.expert is not None and name == str(board.verdict.expert)
         row["retired"], row["incumbent"] = name in retired, name == incumbent
         row["rough"] = row["upper"] - row["lower"] > ROUGH * (high - low)
-        row["worst"] = -row["upper"] if board.in_losses else row["lower"]
-    rows.sort(key=itemgetter("chosen", "contender", "worst"), reverse=True)
+    rows.sort(key=itemgetter("chosen"), reverse=True)
     return [row | {"rank": rank} for rank, row in enumerate(rows, 1)]
 
 

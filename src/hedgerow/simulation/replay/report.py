@@ -112,12 +112,7 @@ def learners(replay: Replay) -> list[Block]:
 
 
 def leaderboard(replay: Replay, learner: str) -> list[Block]:
-    scale, verdict, in_losses = replay.table.scale, replay.verdict(), replay.table.scale.kind == "loss"
-    # By its estimate, a poor expert whose own advice is seldom played can look the best.
-    ranked = replay.leaderboard().sort(
-        "upper" if in_losses else "lower", descending=not in_losses, maintain_order=True
-    )
-    shown = ranked.head(MOST_LISTED)
+    scale, verdict, shown = replay.table.scale, replay.verdict(), replay.leaderboard().head(MOST_LISTED)
 
     def figure(value: float | None) -> str:
         return percent(value) if scale.kind == "label" else number(value)
