@@ -17,7 +17,16 @@ from pathlib import Path
 
 import numpy as np
 
-SHAPES = [(2, 2), (20, 10), (100, 10), (1000, 100), (100_000, 10), (10, 100_000)]  # experts, actions
+SHAPES = [
+    (2, 2),
+    (20, 10),
+    (100, 10),
+    (1000, 100),
+    (10_000, 10),
+    (100_000, 10),
+    (10, 100_000),
+]  # experts, actions
+WIDEST_TABLE = 10_000  # columns; each costs a fraction of a millisecond, however few the rows
 CELLS = 1_000_000  # the usual amount is this much advice
 
 
@@ -124,7 +133,7 @@ def measure(name, experts, actions):
     import hedgerow as hr
 
     rounds, times = max(min(CELLS // (experts + actions), 20_000), 20), []
-    WORKS[name](hr, min(rounds, 2000), min(experts, 50), min(actions, 50))()
+    WORKS[name](hr, 2000, min(experts, 50), min(actions, 50))()
     for amount in rounds, 10 * rounds:
         run = WORKS[name](hr, amount, experts, actions)
         began = time.perf_counter()
@@ -160,7 +169,10 @@ def main(word=""):
         for name in [name for name in WORKS if word in name]:
             cells = []
             for shape in SHAPES:
-                command = [sys.executable, SCRIPT, name, *map(str, shape)]
+                if name in ("replay", "evaluate") and shape[0] > WIDEST_TABLE:
+                    cells.append(" |")
+                    continue
+                command = [sys.executable, "-W", "ignore", SCRIPT, name, *map(str, shape)]
                 usual, tenfold, memory = json.loads(
                     subprocess.check_output(command, env=os.environ | {"SCRATCH": scratch})
                 )

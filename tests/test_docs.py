@@ -28,7 +28,7 @@ def examples(page):
     return [block for block in FENCE.findall(page.read_text("utf-8")) if block[0] in ("python", "console")]
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.stem)
 def test_examples_run(page, tmp_path):
     blocks = json.dumps(examples(page))
     done = subprocess.run(

@@ -71,7 +71,7 @@ class Ids:
         return None if claim is None else claim.number
 
     def claim(self, id: DecisionId, number: int, fingerprint: str) -> None:
-        self.claims[str(id)] = Claim(number, fingerprint)
+        self.claims[str(id)] = Claim(int(number), fingerprint)
 
     def forget_before(self, number: int) -> None:
         while self.claims and next(iter(self.claims.values())).number < number:

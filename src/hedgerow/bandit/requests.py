@@ -17,6 +17,7 @@ from hedgerow.kernels.intake import SUM_TOLERANCE
 AdviceLike = Mapping[Any, Any] | Sequence[Any] | NDArray[Any]
 Eligible = Iterable[Any] | NDArray[Any]
 
+INT64 = np.dtype(np.int64)
 NO_ADVICE = np.zeros(0, np.int64)
 EVERYONE = np.zeros(0, np.bool_)  # the mask that excludes nothing
 
@@ -37,6 +38,8 @@ class Requests:
                 raise InputError("this bandit has no experts, so it takes no advice")
             return NO_ADVICE
         if type(given) is np.ndarray:
+            if given.dtype is INT64 and given.shape == self.picks_shape:
+                return np.ascontiguousarray(given)
             if given.shape == self.shares_shape and given.dtype.kind in "fiub":
                 return np.ascontiguousarray(given, np.float64)
             if given.shape == self.picks_shape and given.dtype.kind in "iu":

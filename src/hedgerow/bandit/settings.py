@@ -14,6 +14,7 @@ from hedgerow.kernels.arrays import Floats
 from hedgerow.verdict.standings import checked_confidence
 
 DAY = 86_400.0
+PLAIN_NUMBERS = (float, int)
 MOST_EXPLORED = 0.95
 Missing = Literal["worst", "discard"] | float
 
@@ -50,8 +51,10 @@ class Settings:
     def loss(self, reward: Any, loss: Any) -> float:
         """The learner's loss in [0, 1], from exactly one of a reward and a loss within the bounds."""
         low, high = self.low, self.high
-        if loss is None and isinstance(reward, float | int) and low <= reward <= high:
+        if loss is None and isinstance(reward, PLAIN_NUMBERS) and low <= reward <= high:
             return (high - reward) / (high - low)
+        if reward is None and isinstance(loss, PLAIN_NUMBERS) and low <= loss <= high:
+            return (loss - low) / (high - low)
         if (reward is None) == (loss is None):
             raise InputError("give either reward= or loss=")
         if loss is None:

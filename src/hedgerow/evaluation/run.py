@@ -110,9 +110,8 @@ def evaluate(
     )
     if rival is not None:
         board = _without_unknown_differences(board, partial, names[rival])
-    effective = board["effective_rows"].to_numpy()[
-        np.argsort([names.index(name) for name in board["policy"]])
-    ]
+    rows_by_name = dict(board.select("policy", "effective_rows").iter_rows())
+    effective = np.array([rows_by_name[name] for name in names], np.float64)
     ruling = standings.verdict(tolerance)
     if alarms := audit.alarms(robust.sums, source.actions.names, names):
         reason = "Cannot tell: the log contradicts its own probabilities, so no interval here can be trusted."

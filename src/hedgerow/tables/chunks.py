@@ -13,6 +13,7 @@ from hedgerow.tables.names import action_keys
 from hedgerow.tables.numbers import AMBIGUOUS, has_decimal_commas, may_group_by_points, parse_numbers
 
 CHUNK_CELLS = 2_000_000
+LEAST_ROWS = 500  # each column of each chunk has a fixed cost, which would swamp a very wide table
 
 
 def quote(cell: object) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from hedgerow.errors import InputError
-from hedgerow.tables.chunks import Chunk
+from hedgerow.tables.chunks import CHUNK_CELLS, LEAST_ROWS, Chunk
 from hedgerow.tables.headers import SAMPLE_ROWS, find_header
 
 BLOCK_CHARACTERS = 4_000_000
@@ -56,7 +56,8 @@ class Delimited:
         with self.open() as file:
             for _ in range(done := self.header_line):
                 file.readline()
-            while block := file.read(BLOCK_CHARACTERS) + self.read_line(file):
+            size = BLOCK_CHARACTERS * (1 + LEAST_ROWS * len(self.header) // CHUNK_CELLS)
+            while block := file.read(size) + self.read_line(file):
                 block = block.removesuffix("\n") + "\n"
                 frame = self.parse_regular(block)
                 if frame is None:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from hedgerow.errors import InputError
-from hedgerow.tables.chunks import CHUNK_CELLS, Chunk
+from hedgerow.tables.chunks import CHUNK_CELLS, LEAST_ROWS, Chunk
 
 
 class Frame:
@@ -29,7 +29,7 @@ class Frame:
     def chunks(self, positions: dict[str, int]) -> Iterator[Chunk]:
         done = 0
         try:
-            for frame in self.slices(positions, max(CHUNK_CELLS // max(len(positions), 8), 1)):
+            for frame in self.slices(positions, max(CHUNK_CELLS // max(len(positions), 8), LEAST_ROWS)):
                 yield Chunk(frame, np.arange(frame.height) + done + 1, f"{self.name}, row")
                 done += frame.height
         except (pl.exceptions.PolarsError, OSError) as error:

@@ -66,13 +66,14 @@ class Standings:
             weighted = self._worst * limits.sums[WEIGHTS] + self._span * limits.sums[WEIGHTED_REWARDS]
             columns["ips"] = ratio(weighted, limits.awake, np.nan)
             columns["snips"] = ratio(weighted, limits.sums[WEIGHTS], np.nan)
-        columns["contender"] = np.zeros(len(self._names), bool)
-        columns["contender"][rule(limits, self._running, 0.0).contenders] = True
+        contender = np.zeros(len(self._names), bool)
+        contender[rule(limits, self._running, 0.0).contenders] = True
         frame = pl.DataFrame(
-            {"expert": pl.Series(list(self._names), strict=False), **columns}, nan_to_null=True
+            {"expert": pl.Series(list(self._names), strict=False), **columns, "contender": contender},
+            nan_to_null=True,
         )
         # By its estimate alone, a poor expert whose own advice is seldom played can look the best.
-        return frame[np.lexsort((-limits.value, -limits.interval[0], ~columns["contender"]))]
+        return frame[np.lexsort((-limits.value, -limits.interval[0], ~contender))]
 
     def verdict(self, tolerance: float = 0.0) -> Verdict:
         """Which expert is best, or at most `tolerance` short of the best, as far as the evidence shows."""
