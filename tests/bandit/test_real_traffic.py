@@ -184,6 +184,14 @@ def test_large_batches_do_not_destabilise_it(name):
     assert min(wins[4:]) > 0.75
 
 
+@robust
+def test_a_batch_rewarded_in_reverse_is_not_taken_for_silence(name):
+    bandit = make(name, 4)
+    decisions = bandit.choose_many(200)
+    bandit.update_many(decisions.ids[::-1], [0.5] * 200)
+    assert bandit._machine.tally["presumed"] == 0
+
+
 def test_memory_bounds_what_is_pending(monkeypatch):
     monkeypatch.setattr(assembly, "MOST_RING_BYTES", 2**16)
     bandit = make("adaptive", 10, 10)

@@ -44,7 +44,7 @@ TALLY = np.dtype(
 )
 
 LAG_MEMORY = 256
-FIRST_SILENCE = 256  # with more pending, a first reward for the newest is taken for a batch in reverse
+FIRST_SILENCE = 48  # with more pending, a first reward for the newest is taken for a batch in reverse
 LONGEST_SILENCE = 8  # in mean gaps between successes
 REVISED_SHARE = 0.05  # of the decisions, when rewards are exponentially delayed
 
