@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from hedgerow.errors import InputError
-from hedgerow.kernels import plan, tallies
 from hedgerow.kernels.advice import PICKED, PLAIN, SOFT, Advice
+from hedgerow.kernels.evidence import plan, tallies
 from hedgerow.kernels.evidence.boundary import BETS, PRIOR, margins
 from hedgerow.kernels.evidence.scoring import PENDING, Outcome
 from hedgerow.verdict import Standings, feed, resize, start
