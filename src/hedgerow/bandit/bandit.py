@@ -17,16 +17,16 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow import checks
 from hedgerow.algorithms import Algorithm, Problem, as_algorithm
 from hedgerow.bandit import saving, trust
-from hedgerow.bandit.assembly import oldest_remembered
 from hedgerow.bandit.decision import Counts, Decision, DecisionId, Decisions, Name, Receipt
 from hedgerow.bandit.frames import by_position
-from hedgerow.bandit.ids import OWN_IDS, Ids, fingerprint
+from hedgerow.bandit.ids import OWN_IDS, Ids
 from hedgerow.bandit.machine import Machine
 from hedgerow.bandit.requests import AdviceLike, Eligible, Requests, by_row
+from hedgerow.bandit.retries import Retries
 from hedgerow.bandit.roster import Roster
 from hedgerow.bandit.settings import DAY, MOST_EXPLORED, Missing, checked_settings
-from hedgerow.errors import ConflictError, InputError, UnsupportedError
-from hedgerow.kernels.arrays import Flags, Floats, padded
+from hedgerow.errors import InputError, UnsupportedError
+from hedgerow.kernels.arrays import Floats, padded
 from hedgerow.kernels.engine import UNKNOWN
 from hedgerow.kernels.ledger import COUNTS
 from hedgerow.verdict import Standings, Verdict
@@ -133,7 +133,7 @@ class Bandit:
                 eligible = list(eligible)  # it is read twice
             allowed = requests.allowed if eligible is None else requests.eligible(eligible)
             if id is not None:
-                return self._choose_once(given, allowed, id, fingerprint(given, requests.asked(eligible)))
+                return self._retries().choose(given, allowed, eligible, id)
             now = self._clock() + self._epoch
             number, action, probability = self._machine.choose(given, allowed, now, requests.check)
             return Decision(self._ids.first + number, self._actions.names[action], probability)
@@ -163,9 +163,7 @@ class Bandit:
             given = requests.batch(advice)
             allowed = requests.eligible_batch(eligible, len(given))
             if ids is not None:
-                return self._choose_many_once(
-                    given, allowed, ids, [None] * len(given) if eligible is None else eligible
-                )
+                return self._retries().choose_many(given, allowed, eligible, ids)
             first = self._ids.first + int(machine.tally["decisions"])
             actions, probabilities = machine.choose_many(
                 given, allowed, self._now(), lambda row: by_row(requests.check, [given[row]], row)
@@ -360,42 +358,5 @@ class Bandit:
                 self._ids.number(id, decisions=0)  # raises
         return RECEIPTS[answer]
 
-    def _choose_once(self, given: NDArray[Any], allowed: Flags, id: DecisionId, request: str) -> Decision:
-        ids, machine = self._ids, self._machine
-        ids.forget_before(oldest_remembered(machine.engine.ledger))
-        if (number := ids.earlier(id, request)) is None:
-            number, action, probability = machine.choose(given, allowed, self._now(), self._requests.check)
-            ids.claim(id, number, request)
-        else:
-            entry = machine.engine.ledger.rounds.entry(number)
-            action, probability = entry["action"], float(entry["probability"])
-        return Decision(id, self._actions.names[action], probability)
-
-    def _choose_many_once(
-        self, given: NDArray[Any], allowed: Flags, ids: Sequence[DecisionId], eligible: Any
-    ) -> Decisions:
-        if isinstance(ids, str) or not hasattr(ids, "__len__") or len(ids) != len(given):
-            raise InputError(f"ids needs an entry for each of the {len(given)} decisions")
-        requests, machine = self._requests, self._machine
-        prints = [fingerprint(row, requests.asked(asked)) for row, asked in zip(given, eligible, strict=True)]
-        self._ids.forget_before(oldest_remembered(machine.engine.ledger))
-        earlier = by_row(lambda pair: self._ids.earlier(*pair), zip(ids, prints, strict=True))
-        if len(set(map(str, ids))) < len(ids):
-            raise ConflictError("the batch uses an id twice")
-        new = [row for row, number in enumerate(earlier) if number is None]
-        entries = machine.engine.ledger.rounds.entries
-        retried = entries[np.array([number or 0 for number in earlier], np.int64) % len(entries)]
-        actions, probabilities, first = (
-            retried["action"],
-            retried["probability"].copy(),
-            int(machine.tally["decisions"]),
-        )
-        actions[new], probabilities[new] = machine.choose_many(
-            given[new],
-            allowed[new],
-            self._now(),
-            lambda row: by_row(requests.check, [given[new[row]]], new[row]),
-        )
-        for number, row in enumerate(new, first):
-            self._ids.claim(ids[row], number, prints[row])
-        return Decisions(np.array(ids, object), self._actions.array[actions], probabilities)
+    def _retries(self) -> Retries:
+        return Retries(self._machine, self._ids, self._requests, self._now())
