@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -16,6 +17,13 @@ def test_help_loads_nothing_heavy():
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "Usage: hedgerow" in run.stdout
     assert not {"numba", "numpy", "polars", "matplotlib"} & set(run.stderr.split())
+
+
+def test_any_letter_prints_in_an_ascii_locale(tmp_path):
+    (table := tmp_path / "table.csv").write_text("label,modèle\na,a\nb,b\n", "utf-8")
+    command = [sys.executable, "-m", "hedgerow", "replay", table, "--algorithm", "even-split", "--json"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert json.loads(printed)["best_expert"] == "modèle"
 
 
 def test_version(capsys):

@@ -1,5 +1,6 @@
 """The command line. Each command is a file that parses, calls and prints, and imports its work lazily."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -45,6 +46,8 @@ def hedgerow(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 for success, 2 for bad input, 130 for Ctrl-C and 1 for the rest."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, which may lack users' letters
     try:
         return int(app(arguments, prog_name="hedgerow", standalone_mode=False) or 0)
     except typer.TyperException as error:
