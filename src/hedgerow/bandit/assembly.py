@@ -26,8 +26,7 @@ def new_engine(algorithm: Algorithm, problem: Problem, settings: Settings, seed:
     tally["horizon"], tally["newest"] = algorithm.last_round or 2**62, -1
     form, memo = PICKED if problem.advised else PLAIN, algorithm.memo_size(problem)
     tally["max_span"] = span_limit(problem, memo, form)
-    slots = batch_slots(problem, memo, form)
-    ledger = Ledger(new_rounds(slots, 1024, problem.experts, problem.actions, memo, form), tally)
+    ledger = Ledger(rings_for(1, 1024, problem, memo, form), tally)
     return Engine(learner, new_sampler(seed, problem.experts, problem.actions), ledger, EVERYONE)
 
 
@@ -49,9 +48,10 @@ def span_limit(problem: Problem, memo: int, form: int) -> int:
     return (1 << max((MOST_RING_BYTES // decision_bytes(problem, memo, form)).bit_length() - 1, 1)) - 1
 
 
-def batch_slots(problem: Problem, memo: int, form: int) -> int:
-    """Closed decisions wait in the rings, to be counted in batches that fit the processor's cache."""
-    return min(BATCH_BYTES // decision_bytes(problem, memo, form), 256, span_limit(problem, memo, form))
+def rings_for(whole: int, history: int, problem: Problem, memo: int, form: int) -> Rounds:
+    """At least a batch of slots: closed decisions wait there, to be counted while in the processor's cache."""
+    batch = min(BATCH_BYTES // decision_bytes(problem, memo, form), 256, span_limit(problem, memo, form))
+    return new_rounds(max(whole, batch), history, problem.experts, problem.actions, memo, form)
 
 
 def live_numbers(ledger: Ledger) -> tuple[Integers, Integers]:
@@ -69,14 +69,7 @@ def refitted(ledger: Ledger, problem: Problem, memo: int, form: int) -> Ledger:
     """The same decisions in rings that fit `problem` and `form`, with room for at least one more."""
     old, (whole, remembered) = ledger.rounds, live_numbers(ledger)
     history = max(len(remembered) + 1, len(old.entries))
-    new = new_rounds(
-        max(len(whole) + 1, batch_slots(problem, memo, form)),
-        history,
-        problem.experts,
-        problem.actions,
-        memo,
-        form,
-    )
+    new = rings_for(len(whole) + 1, history, problem, memo, form)
     new.entries[remembered % len(new.entries)] = old.entries[remembered % len(old.entries)]
     sources, targets = whole % len(old.memos), whole % len(new.memos)
     for before, after in (old.picks, new.picks), (old.shares, new.shares), (old.memos, new.memos):

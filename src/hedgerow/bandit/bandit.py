@@ -19,7 +19,7 @@ from hedgerow.algorithms import Algorithm, Problem, as_algorithm
 from hedgerow.bandit import saving, trust
 from hedgerow.bandit.decision import Counts, Decision, DecisionId, Decisions, Name, Receipt
 from hedgerow.bandit.frames import by_position
-from hedgerow.bandit.ids import OWN_IDS, Ids
+from hedgerow.bandit.ids import OWN_IDS, Ids, require_several
 from hedgerow.bandit.machine import Machine
 from hedgerow.bandit.requests import AdviceLike, Eligible, Requests, by_row
 from hedgerow.bandit.retries import Retries
@@ -176,8 +176,7 @@ class Bandit:
         self, ids: Iterable[DecisionId], rewards: ArrayLike | None = None, *, losses: ArrayLike | None = None
     ) -> list[Receipt]:
         """`update` for each id in turn. An unknown id or an invalid reward refuses the whole batch."""
-        if not np.iterable(ids) or isinstance(ids, str):
-            raise InputError("ids must be a list or an array")
+        require_several(ids)
         with self._lock:
             numbers = self._ids.numbers(ids, int(self._machine.tally["decisions"]))
             answers = self._machine.settle_many(

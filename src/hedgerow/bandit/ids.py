@@ -89,3 +89,13 @@ def fingerprint(advice: NDArray[Any], eligible: Flags | None) -> str:
         said = b"shares" + np.array(cells).tobytes() + advice[cells].tobytes()
     allowed = b"" if eligible is None else eligible.tobytes().rstrip(b"\0")
     return hashlib.blake2b(b"%d:%b%b" % (len(said), said, allowed), digest_size=8).hexdigest()
+
+
+def require_several(ids: Any) -> None:
+    if not np.iterable(ids) or isinstance(ids, str):
+        raise InputError("ids must be a list or an array")
+
+
+def require_one_each(ids: Any, decisions: int) -> None:
+    if isinstance(ids, str) or not hasattr(ids, "__len__") or len(ids) != decisions:
+        raise InputError(f"ids needs an entry for each of the {decisions} decisions")

@@ -12,7 +12,7 @@ from hedgerow.bandit.roster import Roster
 from hedgerow.errors import InputError
 from hedgerow.kernels.advice import ASLEEP
 from hedgerow.kernels.arrays import Flags, Floats
-from hedgerow.kernels.intake import SUM_TOLERANCE
+from hedgerow.kernels.intake import faulty_rows
 
 AdviceLike = Mapping[Any, Any] | Sequence[Any] | NDArray[Any]
 Eligible = Iterable[Any] | NDArray[Any]
@@ -131,8 +131,7 @@ class Requests:
             faults = (advice < ASLEEP) | (advice >= len(self.actions))
             rule = f"an action from 0 to {len(self.actions) - 1}, or -1 to abstain"
         else:
-            sums = advice.sum(axis=1)
-            faults = ~((advice >= 0).all(axis=1) & ((sums == 0) | (abs(sums - 1) <= SUM_TOLERANCE)))
+            faults = faulty_rows(advice)
             rule = "probabilities that sum to 1, or all zeros to abstain"
         if self.experts and faults.any():
             expert = int(faults.argmax())

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from hedgerow.bandit.assembly import oldest_remembered
 from hedgerow.bandit.decision import Decision, DecisionId, Decisions
-from hedgerow.bandit.ids import Ids, fingerprint
+from hedgerow.bandit.ids import Ids, fingerprint, require_one_each
 from hedgerow.bandit.machine import Machine
 from hedgerow.bandit.requests import Requests, by_row
-from hedgerow.errors import ConflictError, InputError
+from hedgerow.errors import ConflictError
 from hedgerow.kernels.arrays import Flags
 
 
@@ -39,8 +39,7 @@ class Retries(NamedTuple):
         self, given: NDArray[Any], allowed: Flags, eligible: Any, chosen: Sequence[DecisionId]
     ) -> Decisions:
         machine, ids, requests, now = self
-        if isinstance(chosen, str) or not hasattr(chosen, "__len__") or len(chosen) != len(given):
-            raise InputError(f"ids needs an entry for each of the {len(given)} decisions")
+        require_one_each(chosen, len(given))
         masks = [None] * len(given) if eligible is None else map(requests.asked, eligible)
         prints = list(map(fingerprint, given, masks))
         ids.forget_before(oldest_remembered(machine.engine.ledger))

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.algorithms import lookup
-from hedgerow.bandit.assembly import batch_slots, live_numbers, oldest_remembered
+from hedgerow.bandit.assembly import live_numbers, oldest_remembered, rings_for
 from hedgerow.bandit.decision import Name
 from hedgerow.bandit.ids import Claim
 from hedgerow.bandit.machine import Machine
@@ -21,7 +21,6 @@ from hedgerow.bandit.settings import Settings
 from hedgerow.errors import InputError, StorageError
 from hedgerow.kernels.engine import Engine
 from hedgerow.kernels.evidence.tallies import DUEL
-from hedgerow.kernels.rounds import new_rounds
 
 if TYPE_CHECKING:
     from hedgerow.bandit.bandit import Bandit
@@ -108,9 +107,7 @@ def restore(cls: type["Bandit"], header: Header, arrays: Any, clock: Callable[[]
     for name, array in [*fixed_arrays(machine.engine), *arrays_in("evidence", machine.judge.evidence)]:
         array[...] = matching(arrays, name, array.shape, array.dtype)
     whole, remembered = (len(numbers) + 1 for numbers in live_numbers(machine.engine.ledger))
-    memo = algorithm.memo_size(problem)
-    whole = max(whole, batch_slots(problem, memo, header.form))
-    rounds = new_rounds(whole, remembered, problem.experts, problem.actions, memo, header.form)
+    rounds = rings_for(whole, remembered, problem, algorithm.memo_size(problem), header.form)
     machine.engine = machine.engine._replace(ledger=machine.engine.ledger._replace(rounds=rounds))
     machine.form = header.form
     for name, ring, slots in ring_slots(machine.engine):

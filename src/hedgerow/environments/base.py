@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Picks
-from hedgerow.kernels.intake import SUM_TOLERANCE
+from hedgerow.kernels.intake import faulty_rows
 from hedgerow.kernels.playing import World
 
 
@@ -73,8 +73,7 @@ def as_advice(advice: ArrayLike, actions: int, leading: int) -> NDArray[Any]:
     elif array.shape[-1] != actions:
         raise InputError(f"advice has probabilities for {array.shape[-1]} actions, but there are {actions}")
     else:
-        sums = array.sum(axis=-1)
-        faults = ~((array.min(axis=-1) >= 0) & ((sums == 0) | (abs(sums - 1) <= SUM_TOLERANCE)))
+        faults = faulty_rows(array)
         fault = "is not probabilities that sum to 1, or all zeros to abstain"
     if faults is not None and faults.any():
         raise InputError(f"advice{np.argwhere(faults)[0].tolist()} {fault}")

@@ -14,6 +14,12 @@ SUM_TOLERANCE = 1e-3  # how far from 1 a distribution may sum; it is then rescal
 INVALID = -1
 
 
+def faulty_rows(shares: NDArray[Any]) -> Any:
+    """Which rows, along the last axis, `take_advice` would refuse. For naming them, in plain NumPy."""
+    sums = shares.sum(axis=-1)
+    return ~((shares.min(axis=-1) >= 0) & ((sums == 0) | (abs(sums - 1) <= SUM_TOLERANCE)))
+
+
 def take_advice(given: NDArray[Any], actions: int, picks: Picks, shares: Floats, scratch: Floats) -> int:
     """Fill `picks` and `shares` from [N] actions or [N, K] probabilities; the form, or INVALID.
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from hedgerow.bandit import Bandit, Decision, Decisions, Receipt
 from hedgerow.bandit.decision import DecisionId
 from hedgerow.bandit.frames import by_position
+from hedgerow.bandit.ids import require_several
 from hedgerow.errors import InputError
 from hedgerow.store.database import Database, Location
 from hedgerow.store.events import Called, decode, encode
@@ -102,8 +103,7 @@ class DurableBandit(Bandit):
     def update_many(
         self, ids: Iterable[DecisionId], rewards: ArrayLike | None = None, *, losses: ArrayLike | None = None
     ) -> list[Receipt]:
-        if not np.iterable(ids) or isinstance(ids, str):
-            raise InputError("ids must be a list or an array")
+        require_several(ids)
         listed = ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
         with self._keeper.transaction() as transaction:
             scaled = transaction.replica.bandit.settings.losses(rewards, losses, len(listed))

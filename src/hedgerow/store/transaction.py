@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from hedgerow.bandit import Bandit, Decision, Decisions, Receipt
 from hedgerow.bandit.decision import DecisionId
-from hedgerow.bandit.ids import fingerprint
+from hedgerow.bandit.ids import fingerprint, require_one_each
 from hedgerow.bandit.requests import by_row
 from hedgerow.errors import ConflictError, InputError, UnknownDecisionError
 from hedgerow.kernels import ledger
@@ -134,8 +134,7 @@ class Transaction:
         bandit, numbers = self.replica.bandit, np.full(len(given), -1)
         if ids is None:
             return [], numbers
-        if isinstance(ids, str) or not hasattr(ids, "__len__") or len(ids) != len(given):
-            raise InputError(f"ids needs an entry for each of the {len(given)} decisions")
+        require_one_each(ids, len(given))
         keys = by_row(lambda id: None if id is None else self._key(id), ids)
         if len(chosen := set(keys) - {None}) < len(keys) - keys.count(None):
             raise ConflictError("the batch uses an id twice")
