@@ -66,9 +66,9 @@ def theirs(path):
 
 
 def ours(path):
+    from hedgerow.data.logs.options import Options
+    from hedgerow.data.logs.sources import open_log
     from hedgerow.evaluation.run import evaluate
-    from hedgerow.logs.options import Options
-    from hedgerow.logs.sources import open_log
 
     settings = {} if path.name.startswith("obd_") else {"bounds": BOUNDS}
     if count := CB_ACTIONS.get(path.name):

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 import hedgerow as hr
+from hedgerow.data.replay.table import read_replay_table
 from hedgerow.kernels.evidence.boundary import margins
-from hedgerow.tables.replay.table import read_replay_table
 
-TOLERANCE, RISK, MOST_ROUNDS, BATCH = 0.01, 0.05, 5_000_000, 100
+TOLERANCE, RISK, MAX_ROUNDS, BATCH = 0.01, 0.05, 5_000_000, 100
 
 
 def load(path):
@@ -31,7 +31,7 @@ def load(path):
 def sharing(rewards, advice, seed, **settings):
     random, played = np.random.default_rng(seed), 0
     bandit = hr.Bandit(rewards.shape[1], advice.shape[1], seed=seed, tolerance=TOLERANCE, **settings)
-    while played < MOST_ROUNDS:
+    while played < MAX_ROUNDS:
         for _ in range(1 + played // 20 // BATCH):
             rows = random.integers(len(rewards), size=BATCH)
             decisions = bandit.choose_many(advice[rows])
@@ -46,7 +46,7 @@ def splitting(earnings, seed):
     """`earnings` is [T, N]. The experts take turns, each on a row of its own."""
     random, experts = np.random.default_rng(seed), earnings.shape[1]
     turns, sums, squares, products = 0, np.zeros(experts), np.zeros(experts), np.zeros((experts, experts))
-    while turns * experts < MOST_ROUNDS:
+    while turns * experts < MAX_ROUNDS:
         seen = earnings[random.integers(len(earnings), size=(1 + turns // 20, experts)), np.arange(experts)]
         squares += ((seen - (sums + 0.5) / (turns + 1)) ** 2).sum(axis=0)
         turns, sums, products = turns + len(seen), sums + seen.sum(axis=0), products + seen.T @ seen
@@ -81,7 +81,7 @@ def main():
             experts = [expert for _, expert in runs if expert is not None]
             named, wrong = named + len(experts), wrong + (values[experts] < values.max() - TOLERANCE).sum()
             medians.append(np.median([rounds for rounds, _ in runs]))
-        ratios.append(min(split, MOST_ROUNDS) / np.array(medians))
+        ratios.append(min(split, MAX_ROUNDS) / np.array(medians))
         cells = [f"{rounds:,.0f}" if rounds < np.inf else "over 5M" for rounds in (split, *medians)]
         print("", path.stem, len(values), *cells, "", sep=" | ", flush=True)
     print("Median times fewer rounds:", *(f"{ratio:.1f}" for ratio in np.median(ratios, axis=0)))

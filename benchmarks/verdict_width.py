@@ -58,7 +58,7 @@ def ours(log, actions, chances=None):
     began, policies = time.process_time(), log["advice"].shape[1]
     evidence = verdict.start(policies, actions)
     verdict.feed(evidence, *log.values(), chances=chances)
-    board = verdict.Standings(evidence, range(policies)).leaderboard().sort("expert")
+    board = verdict.Leaderboard(evidence, range(policies)).leaderboard().sort("expert")
     return (board["upper"] - board["lower"]).to_numpy(), time.process_time() - began
 
 

@@ -1,6 +1,6 @@
 """Make the table that `hedgerow demo` replays: a pool of models' predictions of handwritten digits.
 
-    python scripts/make_demo_table.py src/hedgerow/tables/data/digits.csv.gz
+    python scripts/make_demo_table.py src/hedgerow/data/digits.csv.gz
 
 The images are scikit-learn's copy of Optical Recognition of Handwritten Digits, by E. Alpaydin and
 C. Kaynak (1998), UCI Machine Learning Repository, doi:10.24432/C50P49. Six kinds of model are each fitted

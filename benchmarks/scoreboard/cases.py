@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from hedgerow.data.replay.table import read_replay_table
 from hedgerow.environments import Table
-from hedgerow.tables.replay.table import read_replay_table
 
 ROWS, LONG_TABLE, DELAY = 20_000, 9_000, 1_000
 OTHERS = ("crowd_web_gaps", "nyse_o")  # the best expert is no yardstick: mostly absent, or best by luck

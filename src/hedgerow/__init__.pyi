@@ -14,12 +14,13 @@ from .algorithms.hedge import Hedge as Hedge
 from .algorithms.qftrl import QFTRL as QFTRL
 from .algorithms.thompson import Thompson as Thompson
 from .algorithms.tsallis_inf import TsallisINF as TsallisINF
-from .bandit import Bandit as Bandit
-from .bandit import Decision as Decision
-from .bandit import Decisions as Decisions
-from .bandit import Receipt as Receipt
+from .bandit.bandit import Bandit as Bandit
 from .bandit.restricted import RestrictedBandit as RestrictedBandit
 from .client import Client as Client
+from .core.types import Decision as Decision
+from .core.types import Decisions as Decisions
+from .core.types import Receipt as Receipt
+from .data.demo import demo_table as demo_table
 from .errors import HedgerowError as HedgerowError
 from .evaluation.results import Evaluation as Evaluation
 from .evaluation.run import evaluate as evaluate
@@ -29,7 +30,6 @@ from .simulation.replay.run import replay as replay
 from .simulation.results import Results as Results
 from .simulation.simulate import simulate as simulate
 from .simulation.sweeps.run import sweep as sweep
-from .tables.demo import demo_table as demo_table
 from .theory.capacity import capacity as capacity
 from .verdict import Verdict as Verdict
 

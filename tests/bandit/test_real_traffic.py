@@ -193,7 +193,7 @@ def test_a_batch_rewarded_in_reverse_is_not_taken_for_silence(name):
 
 
 def test_memory_bounds_what_is_pending(monkeypatch):
-    monkeypatch.setattr(assembly, "MOST_RING_BYTES", 2**16)
+    monkeypatch.setattr(assembly, "MAX_RING_BYTES", 2**16)
     bandit = make("adaptive", 10, 10)
     bandit.choose_many(random_advice("picked", 2000, 10, 10)[0])
     bandit.choose_many(random_advice("soft", 2000, 10, 10)[0])

@@ -94,5 +94,5 @@ def test_agreement_counts_only_the_rounds_that_both_answered(monkeypatch):
         assert np.isnan(found.matrix[3]).all()
         assert found.near_copies(0.95) == [(2, 0, 1)] == [found.closest_pair()]
         assert found.order() == [0, 2, 1, 3]
-    monkeypatch.setattr(pairs, "MOST_COMPARISONS", 16 * 500)
+    monkeypatch.setattr(pairs, "MAX_COMPARISONS", 16 * 500)
     assert pairs.agreement(picks).rounds == 500

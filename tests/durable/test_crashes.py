@@ -26,7 +26,7 @@ from hedgerow.store.export import export
 ROUNDS = int(os.environ.get("HEDGEROW_CRASH_ROUNDS", "2"))
 WORKERS = 8
 # `hedgerow serve` with frequent snapshots, so that kills land in them too.
-PROGRAM = "import hedgerow.store.journal as j, hedgerow.cli as c; j.LEAST_BACKLOG = 2**19; exit(c.main())"
+PROGRAM = "import hedgerow.store.journal as j, hedgerow.cli as c; j.MIN_BACKLOG = 2**19; exit(c.main())"
 
 
 class Process:

@@ -95,7 +95,7 @@ class Calls(RuleBasedStateMachine):
 
 def test_random_calls_agree_with_the_model(store, monkeypatch):
     monkeypatch.setattr(archive, "BLOCK", 2)
-    monkeypatch.setattr(journal, "LEAST_BACKLOG", 0)
+    monkeypatch.setattr(journal, "MIN_BACKLOG", 0)
     steady = {"derandomize": True, "database": None, "deadline": None, "suppress_health_check": HealthCheck}
     quick = settings(max_examples=15, stateful_step_count=40, phases=[Phase.generate], **steady)
     run_state_machine_as_test(lambda: Calls(store), settings=quick)

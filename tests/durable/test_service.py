@@ -18,8 +18,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import hedgerow as hr
 from hedgerow.cli import main
-from hedgerow.service import limits
-from hedgerow.service.messages import Definition
+from hedgerow.protocol import limits
+from hedgerow.protocol.messages import CreateRequest
 from hedgerow.store import history, schema
 from hedgerow.store.database import Database
 
@@ -56,7 +56,7 @@ def server(sqlite, clock):
 
 def test_the_service_and_the_client_keep_up_with_bandit():
     local = {"clock", "store", "name"}
-    settings = {field.name for field in msgspec.structs.fields(Definition)} - {"algorithm_settings"}
+    settings = {field.name for field in msgspec.structs.fields(CreateRequest)} - {"algorithm_settings"}
     assert settings == set(inspect.signature(hr.Bandit).parameters) - local
     for name in {name for name in vars(hr.Bandit) if not name.startswith("_")} - {"load", "open", "save"}:
         ours, theirs = getattr(hr.Client, name), getattr(hr.Bandit, name)
@@ -112,7 +112,7 @@ def test_concurrent_requests_share_a_commit_and_a_bad_one_spoils_no_other(server
 
 
 def test_history_keeps_its_totals_as_its_buckets_merge(server, clock, monkeypatch):
-    monkeypatch.setattr(history, "MOST_BUCKETS", 8)
+    monkeypatch.setattr(history, "MAX_BUCKETS", 8)
     client, played = hr.Client(server.url, "b"), []
     for step in range(40):
         made = client.choose_many([ADVICE] * 10)

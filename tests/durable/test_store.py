@@ -120,7 +120,7 @@ def work(store, worker):
 
 def test_processes_create_and_share_one_bandit(store, monkeypatch):
     """Each decision is asked for, and rewarded, by two workers, with snapshots taken throughout."""
-    monkeypatch.setattr(journal, "LEAST_BACKLOG", 0)
+    monkeypatch.setattr(journal, "MIN_BACKLOG", 0)
     hr.Bandit(ACTIONS, EXPERTS).choose_many([ADVICE])  # compiled once, not in each
     with multiprocessing.get_context("fork").Pool(4) as pool:
         answers = [row for rows in pool.starmap(work, [(store, n) for n in range(4)]) for row in rows]
@@ -235,7 +235,7 @@ def test_old_ids_are_answered_until_they_are_pruned(store, clock):
 
 
 def test_start_up_and_memory_do_not_grow_with_history(sqlite, monkeypatch):
-    monkeypatch.setattr(journal, "LEAST_BACKLOG", 2**20)
+    monkeypatch.setattr(journal, "MIN_BACKLOG", 2**20)
     monkeypatch.setattr(snapshots, "PART", 2**12)
     bandit, replays, rings = stored(sqlite, remember=10), [], []
     replay = Replica.replay
@@ -262,7 +262,7 @@ def test_sparse_advice_takes_little_room(sqlite):
 
 def test_a_snapshot_that_is_cut_short_costs_nothing(store, monkeypatch, caplog):
     bandit, write = stored(store), snapshots.Snapshot.write_part
-    monkeypatch.setattr(journal, "LEAST_BACKLOG", -(2**30))
+    monkeypatch.setattr(journal, "MIN_BACKLOG", -(2**30))
 
     def fail(snapshot, connection, part, body):
         if part:

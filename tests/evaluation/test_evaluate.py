@@ -6,8 +6,8 @@ import pytest
 
 import hedgerow as hr
 from hedgerow import cli
+from hedgerow.data.logs import advising
 from hedgerow.errors import InputError
-from hedgerow.logs import advising
 
 
 def simulated(rows=3000, seed=0):

@@ -6,7 +6,7 @@ import pytest
 
 import hedgerow as hr
 from hedgerow.cli import main
-from hedgerow.kernels.playing import play
+from hedgerow.kernels.simulate import play
 from hedgerow.reproduce import CLAIMS, Size
 from hedgerow.reproduce.agreement import ACTIONS, guesses
 from hedgerow.reproduce.lemma import follow_the_leader

@@ -7,8 +7,8 @@ import pytest
 
 import hedgerow as hr
 from hedgerow.cli import main
+from hedgerow.data.replay.table import read_replay_table
 from hedgerow.simulation.replay import hindsight
-from hedgerow.tables.replay.table import read_replay_table
 
 
 def run(capsys, *arguments):

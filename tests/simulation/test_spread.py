@@ -57,7 +57,7 @@ def client():
 
 def test_batches_cover_every_run_once_in_order(monkeypatch):
     monkeypatch.setattr(spread, "BATCH_EFFORT", 700_000)
-    monkeypatch.setattr(spread, "MOST_BATCHES_SENT", 2)
+    monkeypatch.setattr(spread, "MAX_BATCHES_SENT", 2)
     arguments, seen = (["exp4", hr.Exp4(rate=0.5)], hr.environments.Experts(6, 3), 500, 7), []
     with ThreadPoolExecutor(3) as threads:
         batched = hr.simulate(*arguments, executor=threads, progress=lambda *pair: seen.append(pair))

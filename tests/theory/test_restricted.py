@@ -7,7 +7,7 @@ import hedgerow as hr
 from hedgerow.algorithms import ALGORITHMS
 from hedgerow.environments import Cliques, PlantedExpert, StickyAdvice, Table
 from hedgerow.errors import HorizonError, InputError, UnsupportedError
-from hedgerow.kernels.playing import play
+from hedgerow.kernels.simulate import play
 from hedgerow.kernels.stream import WORLD, new_stream
 from hedgerow.simulation.run import prepare
 from hedgerow.theory import CliqueGraph, GraphLearner

@@ -8,7 +8,7 @@ import pytest
 
 from hedgerow.bandit import judge
 from hedgerow.kernels.evidence.boundary import margins
-from hedgerow.verdict import limits
+from hedgerow.verdict import bounds
 
 SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "verdict_errors.py"))
 
@@ -25,7 +25,7 @@ def test_errors_are_within_the_risk(world):
 
 
 def test_narrower_margins_are_caught(monkeypatch):
-    monkeypatch.setattr(limits, "margins", lambda *arguments: margins(*arguments) / 3)
+    monkeypatch.setattr(bounds, "margins", lambda *arguments: margins(*arguments) / 3)
     assert error_rates("steady", 20).min() > 0.05
 
 

@@ -9,9 +9,9 @@ from hedgerow.errors import InputError
 from hedgerow.kernels.advice import PICKED, PLAIN, SOFT, Advice
 from hedgerow.kernels.evidence import plan, tallies
 from hedgerow.kernels.evidence.boundary import BETS, PRIOR, margins
-from hedgerow.kernels.evidence.scoring import PENDING, Outcome
-from hedgerow.verdict import Standings, feed, resize, start
-from hedgerow.verdict.gathering import settled
+from hedgerow.kernels.evidence.scoring import PENDING, Observation
+from hedgerow.verdict import Leaderboard, feed, resize, start
+from hedgerow.verdict.accumulate import settled
 
 
 def random_log(seed, rows, experts, actions, soft):
@@ -107,7 +107,7 @@ def test_a_pending_reward_gives_every_sum_its_worst_case():
     results = []
     for reward in (PENDING, 0.0, 0.4, 1.0):
         after = before.copy()
-        after.record(round, Outcome(1, chances[0, 1], reward, 1.0, chances[0]), 0)
+        after.record(round, Observation(1, chances[0, 1], reward, 1.0, chances[0]), 0)
         results.append(
             [*after.experts[[tallies.GAINS, tallies.LOSSES]].flat, *after.leads[tallies.LEAD].flat]
         )
@@ -134,7 +134,7 @@ def test_the_risks_of_all_duels_sum_to_at_most_one_as_experts_join(sizes):
             feed(evidence, advice, played, chances[np.arange(50), played], rewards)
             risks |= {(d, duel["since"]): duel["risk"] for d, duel in enumerate(evidence.duels)}
     assert 0.5 < sum(risks.values()) <= 1
-    rounds = Standings(evidence, range(sizes[-1])).leaderboard().sort("expert")["rounds"]
+    rounds = Leaderboard(evidence, range(sizes[-1])).leaderboard().sort("expert")["rounds"]
     assert rounds[-1] < 1000 < rounds[0]
 
 

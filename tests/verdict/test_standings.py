@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hedgerow.errors import InputError
-from hedgerow.verdict import Standings, feed, start
+from hedgerow.verdict import Leaderboard, feed, start
 
 
 def arms(means, rows, *, chances=None, advice=None, told=False, seed=0, **options):
@@ -30,19 +30,19 @@ def arms(means, rows, *, chances=None, advice=None, told=False, seed=0, **option
     ],
 )
 def test_each_kind_of_verdict(means, tolerance, kind, contenders):
-    verdict = Standings(arms(means, 5000), "abc").verdict(tolerance)
+    verdict = Leaderboard(arms(means, 5000), "abc").verdict(tolerance)
     assert (verdict.kind, set(verdict.contenders)) == (kind, contenders)
     assert (verdict.expert in contenders) == (kind in ("winner", "good enough"))
 
 
 def test_no_evidence_gives_the_whole_range_and_no_value():
-    standings = Standings(start(2, 2), "ab", units=(-5, 20))
+    standings = Leaderboard(start(2, 2), "ab", units=(-5, 20))
     assert standings.leaderboard(0).select("value", "lower", "upper").rows() == [(None, -5, 20)] * 2
     assert "no round" in standings.verdict().reason
 
 
 def test_losses_are_shown_as_losses_with_the_least_first():
-    board = Standings(arms([0.3, 0.8], 20_000), "ab", units=(200, 100)).leaderboard(0, estimators=True)
+    board = Leaderboard(arms([0.3, 0.8], 20_000), "ab", units=(200, 100)).leaderboard(0, estimators=True)
     best = board.row(0, named=True)
     assert best["expert"] == "b"
     assert 115 < best["lower"] < 120 < best["upper"] < 125
@@ -56,7 +56,7 @@ def test_the_logger_itself_is_worth_the_plain_mean():
     played = np.array([random.choice(3, p=row) for row in logger])
     feed(evidence, logger[:, None], played, logger[np.arange(400), played], rewards)
     row = (
-        Standings(evidence, "a")
+        Leaderboard(evidence, "a")
         .leaderboard(estimators=True)
         .select("ips", "snips", "effective_rounds")
         .row(0)
@@ -67,26 +67,28 @@ def test_the_logger_itself_is_worth_the_plain_mean():
 def test_a_kept_row_stands_for_the_dropped_ones():
     evidence = start(1, 1)
     feed(evidence, np.zeros((2, 1), int), [0, 0], [1, 1], [1, 0], weights=[10, 1])
-    assert Standings(evidence, "a").leaderboard(estimators=True)["ips"][0] == pytest.approx(10 / 11)
+    assert Leaderboard(evidence, "a").leaderboard(estimators=True)["ips"][0] == pytest.approx(10 / 11)
 
 
 def test_rounds_of_agreement_add_no_noise():
     advice = np.zeros((20_000, 2), int)
     advice[::100, 1] = 1
-    board = Standings(arms([0.5, 0.5], 20_000, advice=advice), "ab").leaderboard(0).filter(expert="b")
+    board = Leaderboard(arms([0.5, 0.5], 20_000, advice=advice), "ab").leaderboard(0).filter(expert="b")
     assert (board["difference_upper"] - board["difference_lower"])[0] < (board["upper"] - board["lower"])[
         0
     ] / 5
 
 
 def test_knowing_the_logger_narrows_intervals_on_click_rates():
-    boards = [Standings(arms([0.02] * 3, 200_000, told=told), "abc").leaderboard() for told in (False, True)]
+    boards = [
+        Leaderboard(arms([0.02] * 3, 200_000, told=told), "abc").leaderboard() for told in (False, True)
+    ]
     blind, told = ((board["upper"] - board["lower"]).mean() for board in boards)
     assert told < blind / 2.5
 
 
 def test_an_action_that_is_never_played_keeps_its_expert_in_the_race():
-    standings = Standings(arms([0.9, 0.2, 1.0], 20_000, chances=[0.5, 0.5, 0], told=True), "abc")
+    standings = Leaderboard(arms([0.9, 0.2, 1.0], 20_000, chances=[0.5, 0.5, 0], told=True), "abc")
     assert standings.leaderboard().filter(expert="c").select("value", "lower", "upper").row(0) == (None, 0, 1)
     assert standings.verdict().contenders == ("a", "c")
     assert "too little overlap: what c advises" in standings.verdict().reason
@@ -95,13 +97,15 @@ def test_an_action_that_is_never_played_keeps_its_expert_in_the_race():
 def test_one_freak_probability_does_not_ruin_the_intervals():
     evidence = arms([0.3, 0.7], 5000)
     feed(evidence, np.array([[0, 1]]), [1], [1e-300], [1.0])
-    assert Standings(evidence, "ab").verdict().expert == "b"
+    assert Leaderboard(evidence, "ab").verdict().expert == "b"
 
 
 def test_an_expert_that_answers_only_easy_rounds_does_not_win():
     easy = np.arange(20_000) % 4 == 0
     means = np.where(easy[:, None], [0.95, 0.8], 0.2)
-    standings = Standings(arms(means, 20_000, advice=np.stack([0 * easy, 2 * easy - 1], 1)), ["all", "picky"])
+    standings = Leaderboard(
+        arms(means, 20_000, advice=np.stack([0 * easy, 2 * easy - 1], 1)), ["all", "picky"]
+    )
     picky = standings.leaderboard(0).filter(expert="picky").row(0, named=True)
     assert picky["lower"] < 0.8 < picky["upper"]
     assert picky["difference_lower"] < -0.15 < picky["difference_upper"] < 0
@@ -110,16 +114,16 @@ def test_an_expert_that_answers_only_easy_rounds_does_not_win():
 
 def test_a_silent_expert_is_named_and_a_retired_one_is_ignored():
     evidence = arms([0.2, 0.8], 2000, advice=np.tile([0, 1, -1], (2000, 1)))
-    assert "no advice from c" in Standings(evidence, "abc").verdict().reason
-    assert Standings(evidence, "abc", running=np.array([True, True, False])).verdict().expert == "b"
-    assert "no rival" in Standings(evidence, "abc", running=np.array([True, False, False])).verdict().reason
+    assert "no advice from c" in Leaderboard(evidence, "abc").verdict().reason
+    assert Leaderboard(evidence, "abc", running=np.array([True, True, False])).verdict().expert == "b"
+    assert "no rival" in Leaderboard(evidence, "abc", running=np.array([True, False, False])).verdict().reason
 
 
 def test_among_many_experts_a_leader_is_found_and_compared_in_pairs():
     random = np.random.default_rng(1)
     advice = (random.random((40_000, 100)) < 0.03).astype(int)
     advice[:, 71] = 0
-    standings = Standings(arms([0.9, 0.1], 40_000, advice=advice, incumbent=5), range(100))
+    standings = Leaderboard(arms([0.9, 0.1], 40_000, advice=advice, incumbent=5), range(100))
     assert (standings.verdict().kind, standings.verdict().expert) == ("winner", 71)
     best = standings.leaderboard(5).row(0, named=True)
     assert 0.015 < best["difference_lower"] < 0.024 < best["difference_upper"] < 0.033
@@ -129,7 +133,7 @@ def test_a_difference_covers_all_the_rounds_even_if_a_leader_came_late():
     advice = np.ones((40_000, 40), int)
     advice[:, 7] = 0
     means = np.where(np.arange(40_000)[:, None] < 4000, [0.0, 1.0], [1.0, 0.0])
-    standings = Standings(arms(means, 40_000, advice=advice, incumbent=0), range(40))
+    standings = Leaderboard(arms(means, 40_000, advice=advice, incumbent=0), range(40))
     best = standings.leaderboard(0).row(0, named=True)
     assert best["difference_lower"] < 0.8 < best["difference_upper"]
     assert "7 is the best, with 95% confidence (compared round by round since" in standings.verdict().reason
@@ -140,11 +144,11 @@ def test_a_difference_covers_all_the_rounds_even_if_a_leader_came_late():
 )
 def test_bad_settings_are_refused(confidence, tolerance):
     with pytest.raises(InputError, match=r"confidence|tolerance"):
-        Standings(start(2, 2), "ab", confidence=confidence).verdict(tolerance)
+        Leaderboard(start(2, 2), "ab", confidence=confidence).verdict(tolerance)
 
 
 def test_an_undecided_verdict_recommends_nobody():
-    verdict = Standings(arms([0.05, 0.03], 3000, chances=[0.95, 0.05]), "ab").verdict()
+    verdict = Leaderboard(arms([0.05, 0.03], 3000, chances=[0.95, 0.05]), "ab").verdict()
     assert verdict.expert is None
     assert "known to be within" in verdict.reason
     assert "choice" not in verdict.reason
@@ -152,4 +156,6 @@ def test_an_undecided_verdict_recommends_nobody():
 
 @pytest.mark.parametrize(("pending", "hinted"), [(5, False), (5000, True)])
 def test_a_verdict_held_up_by_silence_says_what_to_do(pending, hinted):
-    assert ("report failures too" in Standings(start(2, 2), "ab", pending=pending).verdict().reason) == hinted
+    assert (
+        "report failures too" in Leaderboard(start(2, 2), "ab", pending=pending).verdict().reason
+    ) == hinted

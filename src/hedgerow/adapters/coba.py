@@ -7,7 +7,7 @@ from typing import Any
 from hedgerow.adapters.guest import Guest
 from hedgerow.adapters.models import as_model
 from hedgerow.algorithms import Algorithm
-from hedgerow.bandit import Bandit
+from hedgerow.bandit.bandit import Bandit
 from hedgerow.errors import MissingExtraError, UnsupportedError
 
 try:

@@ -5,10 +5,10 @@ from typing import Any
 
 from hedgerow.adapters.panel import Panel
 from hedgerow.algorithms import Algorithm, as_algorithm
-from hedgerow.bandit import Bandit, Decision
-from hedgerow.bandit.decision import Name
+from hedgerow.bandit.bandit import Bandit
+from hedgerow.core.types import Decision, Name
 
-MOST_PENDING = 10_000
+MAX_PENDING = 10_000
 FOR_EVER = 1e12  # seconds
 
 
@@ -52,7 +52,7 @@ class Guest:
             bounds=self.bounds,
             window=FOR_EVER,
             missing="discard",
-            max_pending=MOST_PENDING,
+            max_pending=MAX_PENDING,
         )
 
     def admit(self, bandit: Bandit, offered: Sequence[Name]) -> None:

@@ -8,8 +8,8 @@ from hedgerow import checks
 from hedgerow.environments import Environment
 from hedgerow.errors import InputError, MissingExtraError, UnsupportedError
 from hedgerow.kernels.compiler.jit import entry
-from hedgerow.kernels.playing import World
-from hedgerow.kernels.stream import WORLD, Stream, new_stream
+from hedgerow.kernels.simulate import World
+from hedgerow.kernels.stream import WORLD, RandomStream, new_stream
 from hedgerow.simulation.run import problem_of
 from hedgerow.simulation.simulate import rounds_to_play
 
@@ -87,12 +87,12 @@ def refill(new: Any, old: Any) -> None:
 
 
 @entry
-def advance(world: World, round: int, previous: int, stream: Stream) -> None:
+def advance(world: World, round: int, previous: int, stream: RandomStream) -> None:
     world.advance(round, previous, stream)
 
 
 @entry
-def outcome(world: World, action: int, stream: Stream) -> float:
+def outcome(world: World, action: int, stream: RandomStream) -> float:
     return world.outcome(action, stream)
 
 

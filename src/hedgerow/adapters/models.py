@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.adapters.contexts import as_frame
-from hedgerow.bandit.decision import Name
+from hedgerow.core.types import Name
 from hedgerow.errors import InputError
 
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from hedgerow.adapters.contexts import is_one_row, rows_of
 from hedgerow.adapters.models import Model, as_model
-from hedgerow.bandit.decision import Name
-from hedgerow.bandit.requests import Requests
-from hedgerow.bandit.roster import Roster
+from hedgerow.core.names import NameIndex
+from hedgerow.core.parsing import RequestParser
+from hedgerow.core.types import Name
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats
-from hedgerow.kernels.intake import SUM_TOLERANCE
+from hedgerow.kernels.validate import SUM_TOLERANCE
 
 Advice = dict[Name, Any]
 
@@ -35,7 +35,7 @@ class Panel:
     def __init__(self, experts: Mapping[Any, Any], actions: int | Iterable[Name] | None = None) -> None:
         if not isinstance(experts, Mapping):
             raise InputError("experts must map each name to a function or a fitted model")
-        self.experts = Roster("expert", list(experts)).names
+        self.experts = NameIndex("expert", list(experts)).names
         self._members = {
             name: member(name, one) for name, one in zip(self.experts, experts.values(), strict=True)
         }
@@ -43,7 +43,7 @@ class Panel:
         self.classes = list(dict.fromkeys(label for one in self._models.values() for label in one.classes))
         if actions is None and not self.classes:
             raise InputError("give the panel its actions=, since no expert is a classifier that lists them")
-        self._set_actions(Roster("action", self.classes if actions is None else actions))
+        self._set_actions(NameIndex("action", self.classes if actions is None else actions))
         for name, model in self._models.items():
             if model.classes and self._named.keys().isdisjoint(model.classes):
                 raise InputError(
@@ -84,8 +84,8 @@ class Panel:
         failures = sum(self.failures.values())
         return f"<Panel: {len(self.experts)} experts, {len(self._named)} actions, {failures:,} failures>"
 
-    def _set_actions(self, actions: Roster) -> None:
-        self._requests, self._named = Requests(None, actions), {name: name for name in actions.names}
+    def _set_actions(self, actions: NameIndex) -> None:
+        self._requests, self._named = RequestParser(None, actions), {name: name for name in actions.names}
 
     def _ask_model(self, name: Name, model: Model, contexts: Any, size: int) -> list[Any]:
         try:

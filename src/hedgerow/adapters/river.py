@@ -4,9 +4,10 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from hedgerow.adapters.guest import MOST_PENDING, Guest
+from hedgerow.adapters.guest import MAX_PENDING, Guest
 from hedgerow.algorithms import Algorithm
-from hedgerow.bandit import Bandit, Decision
+from hedgerow.bandit.bandit import Bandit
+from hedgerow.core.types import Decision
 from hedgerow.errors import InputError, MissingExtraError
 
 try:
@@ -34,7 +35,7 @@ class Policy(base.Policy):
         base.Policy.__init__(self, reward_obj)
         self.algorithm, self.seed, self.bounds = algorithm, seed, bounds
         self._guest = Guest(self.experts, algorithm, seed, bounds)
-        self._pulls: deque[tuple[Decision, Any]] = deque(maxlen=MOST_PENDING)  # the latest first
+        self._pulls: deque[tuple[Decision, Any]] = deque(maxlen=MAX_PENDING)  # the latest first
 
     @property
     def bandit(self) -> Bandit | None:

@@ -1,4 +1,4 @@
-"""What every algorithm has in common. An `Algorithm` is settings; it starts a `Learner`, which is state."""
+"""What every algorithm has in common. An `Algorithm` is settings; it starts a learner, which is state."""
 
 import re
 from abc import ABC, abstractmethod
@@ -10,8 +10,8 @@ import numpy as np
 from hedgerow import checks
 from hedgerow.errors import InputError, UnsupportedError
 from hedgerow.kernels.arrays import Flags, Floats
-from hedgerow.kernels.restricted import Blindfold, new_blindfold
-from hedgerow.kernels.rounds import Learner
+from hedgerow.kernels.restricted import RestrictedLearner, new_restricted_learner
+from hedgerow.kernels.rounds import CompiledLearner
 from hedgerow.theory.bounds import Bound
 
 ALGORITHMS: dict[str, type["Algorithm"]] = {}
@@ -82,16 +82,16 @@ class Algorithm(ABC):
         return None
 
     @abstractmethod
-    def start(self, problem: Problem) -> Learner: ...
+    def start(self, problem: Problem) -> CompiledLearner: ...
 
-    def start_restricted(self, problem: Problem) -> Blindfold:
+    def start_restricted(self, problem: Problem) -> RestrictedLearner:
         """A learner for restricted advice."""
         if self.not_restricted:
             raise UnsupportedError(
                 f"{type(self).__name__} cannot play under restricted advice, because {self.not_restricted}; "
                 "use Adaptive, Exp4 or QFTRL"
             )
-        return new_blindfold(self.start(problem), problem.experts, self.memo_size(problem))
+        return new_restricted_learner(self.start(problem), problem.experts, self.memo_size(problem))
 
     def bound(self, problem: Problem, conditions: Conditions) -> Bound | None:
         """The theorem that covers it with these settings, if there is one."""
@@ -105,7 +105,7 @@ class Algorithm(ABC):
         """This algorithm, told the length of a simulation."""
         return self
 
-    def resize(self, learner: Any, problem: Problem, retired: Flags) -> Learner:
+    def resize(self, learner: Any, problem: Problem, retired: Flags) -> CompiledLearner:
         """`learner` for a problem with experts or actions appended. `retired` marks the old experts."""
         raise UnsupportedError(
             f"{type(self).__name__} cannot take new experts or actions; Auto and Adaptive can"

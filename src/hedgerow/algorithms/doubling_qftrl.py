@@ -18,7 +18,7 @@ from hedgerow.kernels.tsallis import Leader, new_leader
 from hedgerow.theory import bounds
 from hedgerow.theory.bounds import Bound
 
-LEAST_GUESS = 1e-100
+MIN_GUESS = 1e-100
 EPOCH = np.dtype(
     [("level", "i8"), ("q", "f8"), ("rate", "f8"), ("disagreement", "f8"), ("restarts", "i8")], align=True
 )
@@ -78,7 +78,7 @@ class DoublingQFTRL(HorizonTuned):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.guess is not None:
-            object.__setattr__(self, "guess", checks.number("guess", self.guess, LEAST_GUESS))
+            object.__setattr__(self, "guess", checks.number("guess", self.guess, MIN_GUESS))
 
     def guess_for(self, problem: Problem) -> float:
         if self.guess is None:

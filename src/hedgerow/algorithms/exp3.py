@@ -18,7 +18,7 @@ from hedgerow.kernels.sum_tree import SumTree, new_sum_tree
 from hedgerow.theory import bounds
 from hedgerow.theory.bounds import Bound
 
-LEAST_MASS = 1e-60  # below it the tree is rebuilt around the leader, long before weights underflow
+MIN_MASS = 1e-60  # below it the tree is rebuilt around the leader, long before weights underflow
 ARM, ARM_PROBABILITY = range(2)  # the memo
 
 
@@ -53,7 +53,7 @@ class Exp3Learner(NamedTuple):
                 self.losses[i] += loss if round.advice.picks[i] == ASLEEP else 0.0
         elif loss > 0:
             self.tree.set(arm, self.leaf(arm))
-        if not plain or self.tree.mass() < LEAST_MASS:
+        if not plain or self.tree.mass() < MIN_MASS:
             self.origin[0] = least(self.losses)
             for i in range(len(self.losses)):
                 self.tree.place(i, self.leaf(i))

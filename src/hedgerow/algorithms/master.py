@@ -16,7 +16,7 @@ from hedgerow.kernels.softmax import exponentiate
 # proposal's probability; then each expert's expected baseline less the learner's. Zeros are no baseline.
 BASELINE, FORCED, PROPOSED, OFFSETS = range(4)
 GAPS = np.dtype([("sum", "f8"), ("peak", "f8"), ("entropy", "f8"), ("discord", "f8")], align=True)
-LEAST_GAP = 1e-200
+MIN_GAP = 1e-200
 
 
 @compiled
@@ -36,7 +36,7 @@ class Master(NamedTuple):
 
     def weigh(self, advice: Advice) -> None:
         temperature, weights = self.temperature(), self.weights
-        rate = 1 / temperature if temperature > LEAST_GAP else 0.0
+        rate = 1 / temperature if temperature > MIN_GAP else 0.0
         for i in range(len(weights)):
             weights[i] = self.penalties[i] + rate * self.losses[i]
         advisers = weights[len(weights) - len(advice.picks) :]
@@ -102,7 +102,7 @@ class Master(NamedTuple):
 @kernel
 def potential(losses: Floats, penalties: Floats, temperature: float, scratch: Floats) -> float:
     """The soft minimum of the losses."""
-    if temperature <= LEAST_GAP:
+    if temperature <= MIN_GAP:
         return least(losses)
     rate = 1 / temperature
     for i in range(len(losses)):
@@ -124,7 +124,7 @@ def resized_master(old: Master, priors: Floats, actions: int, retired: Flags) ->
     new.losses[:known] = old.losses
     if not retired.all():
         losses, trust = old.losses[~retired], priors[:known][~retired]
-        rate = 1 / temperature if temperature > LEAST_GAP else 0.0
+        rate = 1 / temperature if temperature > MIN_GAP else 0.0
         mass = np.average(np.exp(rate * (losses.min() - losses)), weights=trust)
         new.losses[known:] = losses.min() - temperature * math.log(mass)
     for field in "sum", "peak", "discord":

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from hedgerow.algorithms import Algorithm, Problem
-from hedgerow.bandit.requests import EVERYONE
-from hedgerow.bandit.settings import Settings
+from hedgerow.core.parsing import EVERYONE
+from hedgerow.core.settings import Settings
 from hedgerow.kernels.advice import PICKED, PLAIN, SOFT
 from hedgerow.kernels.arrays import Integers
 from hedgerow.kernels.engine import Engine
 from hedgerow.kernels.ledger import TALLY, Ledger
-from hedgerow.kernels.rounds import ENTRY, Rounds, chances_kept, new_rounds
+from hedgerow.kernels.rounds import ENTRY, RoundBuffer, chances_kept, new_rounds
 from hedgerow.kernels.sampler import new_sampler
 
-MOST_RING_BYTES = 2**31
+MAX_RING_BYTES = 2**31
 BATCH_BYTES = 2**17
 
 
@@ -30,7 +30,7 @@ def new_engine(algorithm: Algorithm, problem: Problem, settings: Settings, seed:
     return Engine(learner, new_sampler(seed, problem.experts, problem.actions), ledger, EVERYONE)
 
 
-def form_of(rounds: Rounds) -> int:
+def form_of(rounds: RoundBuffer) -> int:
     """The most general form of advice that the rings have room for."""
     return SOFT if rounds.shares.size else PICKED if rounds.picks.size else PLAIN
 
@@ -45,10 +45,10 @@ def decision_bytes(problem: Problem, memo: int, form: int) -> int:
 
 def span_limit(problem: Problem, memo: int, form: int) -> int:
     """The most whole decisions that fit in memory, with a ring's one slot to spare."""
-    return (1 << max((MOST_RING_BYTES // decision_bytes(problem, memo, form)).bit_length() - 1, 1)) - 1
+    return (1 << max((MAX_RING_BYTES // decision_bytes(problem, memo, form)).bit_length() - 1, 1)) - 1
 
 
-def rings_for(whole: int, history: int, problem: Problem, memo: int, form: int) -> Rounds:
+def rings_for(whole: int, history: int, problem: Problem, memo: int, form: int) -> RoundBuffer:
     """At least a batch of slots: closed decisions wait there, to be counted while in the processor's cache."""
     batch = min(BATCH_BYTES // decision_bytes(problem, memo, form), 256, span_limit(problem, memo, form))
     return new_rounds(max(whole, batch), history, problem.experts, problem.actions, memo, form)

@@ -17,19 +17,19 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow import checks
 from hedgerow.algorithms import Algorithm, Problem, as_algorithm
 from hedgerow.bandit import saving, trust
-from hedgerow.bandit.decision import Counts, Decision, DecisionId, Decisions, Name, Receipt
-from hedgerow.bandit.frames import by_position
 from hedgerow.bandit.ids import OWN_IDS, Ids, require_several
 from hedgerow.bandit.machine import Machine
-from hedgerow.bandit.requests import AdviceLike, Eligible, Requests, by_row
 from hedgerow.bandit.retries import Retries
-from hedgerow.bandit.roster import Roster
-from hedgerow.bandit.settings import DAY, MOST_EXPLORED, Missing, checked_settings
+from hedgerow.core.names import NameIndex
+from hedgerow.core.parsing import AdviceLike, Eligible, RequestParser, by_row
+from hedgerow.core.settings import DAY, MAX_EXPLORED, Missing, checked_settings
+from hedgerow.core.types import Counts, Decision, DecisionId, Decisions, Name, Receipt
+from hedgerow.data.request_frames import by_position
 from hedgerow.errors import InputError, UnsupportedError
 from hedgerow.kernels.arrays import Floats, padded
 from hedgerow.kernels.engine import UNKNOWN
 from hedgerow.kernels.ledger import COUNTS
-from hedgerow.verdict import Standings, Verdict
+from hedgerow.verdict import Leaderboard, Verdict
 
 if TYPE_CHECKING:
     import polars as pl
@@ -92,7 +92,10 @@ class Bandit:
                 "played: use Exp4 here, or run it in simulate or replay"
             )
         self.seed = secrets.randbits(63) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
-        advisers, choices = None if experts is None else Roster("expert", experts), Roster("action", actions)
+        advisers, choices = (
+            None if experts is None else NameIndex("expert", experts),
+            NameIndex("action", actions),
+        )
         weighed = advisers or choices
         self.settings = checked_settings(bounds, window, missing, max_pending, remember).judging(
             None if incumbent is None else weighed.position(incumbent), tolerance, confidence, explore
@@ -256,7 +259,7 @@ class Bandit:
     def set_explore(self, share: float) -> None:
         """Change `explore`, the share of the traffic that is spent on reaching a verdict sooner."""
         with self._lock:
-            self._machine.set_explore(checks.number("explore", share, 0, MOST_EXPLORED))
+            self._machine.set_explore(checks.number("explore", share, 0, MAX_EXPLORED))
             self.settings = self._machine.settings
 
     @property
@@ -329,7 +332,7 @@ class Bandit:
     def _now(self) -> float:
         return self._clock() + self._epoch
 
-    def _standings(self, confidence: float | None) -> Standings:
+    def _standings(self, confidence: float | None) -> Leaderboard:
         if not self.algorithm.knows_probabilities:
             raise UnsupportedError(
                 f"{type(self.algorithm).__name__} does not know the probabilities with which it plays, and "
@@ -338,11 +341,11 @@ class Bandit:
         level = self.settings.confidence if confidence is None else confidence
         return self._machine.standings(self._weighed.names, level, self._now())
 
-    def _set_rosters(self, experts: Roster | None, actions: Roster) -> None:
+    def _set_rosters(self, experts: NameIndex | None, actions: NameIndex) -> None:
         self._experts, self._actions, self._weighed = experts, actions, experts or actions
-        self._requests, self._machine.judge.retired = Requests(experts, actions), self._weighed.retired
+        self._requests, self._machine.judge.retired = RequestParser(experts, actions), self._weighed.retired
 
-    def _require_experts(self) -> Roster:
+    def _require_experts(self) -> NameIndex:
         if self._experts is None:
             raise InputError("this bandit has no experts; add or retire actions instead")
         return self._experts

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow.bandit.decision import DecisionId
-from hedgerow.bandit.requests import by_row
+from hedgerow.core.parsing import by_row
+from hedgerow.core.types import DecisionId
 from hedgerow.errors import ConflictError, InputError, UnknownDecisionError
 from hedgerow.kernels.arrays import Flags, Integers
 from hedgerow.kernels.stream import IDS, seed_sequence

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from hedgerow.algorithms import Problem
-from hedgerow.bandit.settings import Settings
+from hedgerow.core.settings import Settings
 from hedgerow.kernels.arrays import Flags
 from hedgerow.kernels.compiler.jit import bind
 from hedgerow.kernels.evidence.counting import count
@@ -14,7 +14,7 @@ from hedgerow.kernels.ledger import PRESUMED, Ledger
 from hedgerow.verdict import start
 
 NOISE = 5  # an interval is about this wide, over the square root of its rounds
-MOST_PENDING = 0.25  # the share of the counted rounds that may be at their worst case
+MAX_PENDING = 0.25  # the share of the counted rounds that may be at their worst case
 
 
 class Judge:
@@ -40,9 +40,7 @@ class Judge:
         )
         counted = int(self.evidence.totals["rounds"][0])
         rounds = counted + 1 + np.arange(len(waiting))
-        widths = np.where(
-            waiting <= MOST_PENDING * rounds, waiting / rounds + NOISE / np.sqrt(rounds), np.inf
-        )
+        widths = np.where(waiting <= MAX_PENDING * rounds, waiting / rounds + NOISE / np.sqrt(rounds), np.inf)
         if widths.min(initial=np.inf) >= NOISE / np.sqrt(max(counted, 1)):
             return self.evidence
         trial = self.evidence.copy()

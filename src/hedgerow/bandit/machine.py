@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from hedgerow.algorithms import Algorithm, Problem
 from hedgerow.bandit.assembly import form_of, new_engine, refitted, span_limit
 from hedgerow.bandit.judge import Judge
-from hedgerow.bandit.requests import EVERYONE, NO_ADVICE
-from hedgerow.bandit.settings import Settings
+from hedgerow.core.parsing import EVERYONE, NO_ADVICE
+from hedgerow.core.settings import Settings
 from hedgerow.errors import HorizonError, UnsupportedError
 from hedgerow.kernels import engine as entries
 from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT
@@ -24,7 +24,7 @@ from hedgerow.kernels.engine import Engine
 from hedgerow.kernels.ledger import Ledger
 from hedgerow.kernels.rounds import new_rounds
 from hedgerow.kernels.sampler import EXPLORING, FLOORS, new_sampler
-from hedgerow.verdict import Standings, resize
+from hedgerow.verdict import Leaderboard, resize
 
 REVIEWS = 16  # the needs are worked out again whenever the decisions have grown by one part in this many
 EXPLORE = "To find out sooner, set explore, the share of the traffic that goes to the contenders."
@@ -153,10 +153,10 @@ class Machine:
                 "nothing is proved past its horizon. Start another bandit, or use Auto, which needs none"
             )
 
-    def standings(self, names: Sequence[Hashable], confidence: float, now: float) -> Standings:
+    def standings(self, names: Sequence[Hashable], confidence: float, now: float) -> Leaderboard:
         self.expire(now)
         low, high = self.settings.low, self.settings.high
-        return Standings(
+        return Leaderboard(
             self.judge.look(self.engine.ledger),
             names,
             units=(high, low) if self.tally["in_losses"] else (low, high),

@@ -8,16 +8,16 @@ import numpy as np
 
 from hedgerow import checks
 from hedgerow.algorithms import Algorithm, Problem, as_algorithm
-from hedgerow.bandit.decision import Name
-from hedgerow.bandit.roster import Roster
-from hedgerow.bandit.settings import DAY, checked_settings
+from hedgerow.core.names import NameIndex
+from hedgerow.core.settings import DAY, checked_settings
+from hedgerow.core.types import Name
 from hedgerow.errors import HorizonError, InputError
 from hedgerow.kernels.arrays import Floats
 from hedgerow.kernels.compiler.jit import bind
 from hedgerow.kernels.restricted import finish_round, first_pick
 from hedgerow.kernels.stream import LEARNER, new_stream
 
-LEAST_SHARE = 1e-30  # an action this unlikely is never drawn, and would overflow the estimates
+MIN_SHARE = 1e-30  # an action this unlikely is never drawn, and would overflow the estimates
 
 
 class RestrictedBandit:
@@ -39,7 +39,7 @@ class RestrictedBandit:
         self.algorithm = as_algorithm(algorithm)
         self.seed = secrets.randbits(63) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
         self.rounds = 0
-        self._actions, self._experts = Roster("action", actions), Roster("expert", experts)
+        self._actions, self._experts = NameIndex("action", actions), NameIndex("expert", experts)
         self._settings = checked_settings(bounds, DAY, "worst", 1, 1)
         self._blindfold = self.algorithm.start_restricted(Problem(len(self._experts), len(self._actions)))
         self._stream = new_stream(self.seed, LEARNER)
@@ -75,7 +75,7 @@ class RestrictedBandit:
             raise InputError("no round is waiting for its outcome: call choose() first")
         self._actions.position(action)
         scaled, column = self._settings.loss(reward, loss), self._column(backers)
-        if column[self._pick] < LEAST_SHARE:
+        if column[self._pick] < MIN_SHARE:
             chosen = self._experts.names[self._pick]
             raise InputError(f"the action came from expert {chosen!r}, so it must be among the backers")
         self._blindfold.column[:] = column

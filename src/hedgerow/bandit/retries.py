@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.bandit.assembly import oldest_remembered
-from hedgerow.bandit.decision import Decision, DecisionId, Decisions
 from hedgerow.bandit.ids import Ids, fingerprint, require_one_each
 from hedgerow.bandit.machine import Machine
-from hedgerow.bandit.requests import Requests, by_row
+from hedgerow.core.parsing import RequestParser, by_row
+from hedgerow.core.types import Decision, DecisionId, Decisions
 from hedgerow.errors import ConflictError
 from hedgerow.kernels.arrays import Flags
 
@@ -20,7 +20,7 @@ class Retries(NamedTuple):
 
     machine: Machine
     ids: Ids
-    requests: Requests
+    requests: RequestParser
     now: float
 
     def choose(self, given: NDArray[Any], allowed: Flags, eligible: Any, id: DecisionId) -> Decision:

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from hedgerow.algorithms import lookup
 from hedgerow.bandit.assembly import live_numbers, oldest_remembered, rings_for
-from hedgerow.bandit.decision import Name
 from hedgerow.bandit.ids import Claim
 from hedgerow.bandit.machine import Machine
-from hedgerow.bandit.settings import Settings
+from hedgerow.core.settings import Settings
+from hedgerow.core.types import Name
 from hedgerow.errors import InputError, StorageError
 from hedgerow.kernels.engine import Engine
 from hedgerow.kernels.evidence.tallies import DUEL

@@ -7,27 +7,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.bandit.machine import Machine
-from hedgerow.bandit.roster import Roster
 from hedgerow.bandit.saving import arrays_in
+from hedgerow.core.names import NameIndex
+from hedgerow.data.logs.advising import advised
+from hedgerow.data.logs.batch import Batch
+from hedgerow.data.logs.choosing import Chooser, no_rows
+from hedgerow.data.logs.joining import join_advice
+from hedgerow.data.logs.log import Log
+from hedgerow.data.logs.options import Options
+from hedgerow.data.logs.sources import open_log
 from hedgerow.errors import InputError, UnsupportedError
 from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT
 from hedgerow.kernels.rehearsal import rehearse
 from hedgerow.kernels.rounds import new_rounds
-from hedgerow.logs.advising import advised
-from hedgerow.logs.batch import Batch
-from hedgerow.logs.choosing import Chooser, no_rows
-from hedgerow.logs.joining import join_advice
-from hedgerow.logs.log import Log
-from hedgerow.logs.options import Options
-from hedgerow.logs.sources import open_log
 
 Advised = Iterator[tuple[Batch, NDArray[Any]]]
 
 
 def warm_start(
     machine: Machine,
-    experts: Roster | None,
-    actions: Roster,
+    experts: NameIndex | None,
+    actions: NameIndex,
     log: Any,
     policies: Any,
     advice: Any,
@@ -63,7 +63,7 @@ def warm_start(
     return {"learned": learned, **source.tally.skipped}
 
 
-def _policies_by_position(policies: Any, experts: Roster, actions: Roster) -> dict[int, Any]:
+def _policies_by_position(policies: Any, experts: NameIndex, actions: NameIndex) -> dict[int, Any]:
     if policies is None:
         return {i: str(name) for i, name in enumerate(experts.names) if not experts.retired[i]}
     if isinstance(policies, Mapping):
@@ -79,7 +79,7 @@ def _policies_by_position(policies: Any, experts: Roster, actions: Roster) -> di
     return {i: policies[:, i] for i in range(len(experts))}
 
 
-def _by_position(log: Log, policies: dict[int, Any], experts: Roster) -> Advised:
+def _by_position(log: Log, policies: dict[int, Any], experts: NameIndex) -> Advised:
     """The advice of all the experts, among whom those without a policy abstain."""
     chosen = Chooser(log).choose({experts.names[i]: policy for i, policy in policies.items()})
     if partial := [name for name, policy in chosen.items() if policy.partial]:

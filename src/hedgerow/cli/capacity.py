@@ -32,9 +32,9 @@ def capacity(
     EXPERT:ACTION of probabilities. No outcomes are needed.
     """
     from hedgerow import checks
+    from hedgerow.data.replay.unlabelled import read_advice_table
     from hedgerow.report.capacity import CapacityReport
     from hedgerow.report.page import write_page
-    from hedgerow.tables.replay.unlabelled import read_advice_table
 
     checks.number("--alike", alike, 0.01, 1)
     check_output(report, file)

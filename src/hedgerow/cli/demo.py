@@ -38,7 +38,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Replay a real table: 24 models reading handwritten digits."""
-    from hedgerow.tables.demo import CREDIT, DEMO_FILE
+    from hedgerow.data.demo import CREDIT, DEMO_FILE
 
     check_output(report)
     if live:
@@ -65,8 +65,8 @@ def demo(
 
 
 def go_live(port: int, as_json: bool) -> None:
+    from hedgerow.data.demo import CREDIT
     from hedgerow.service.demo import serve_demo
-    from hedgerow.tables.demo import CREDIT
 
     def announce(url: str) -> None:
         if as_json:

@@ -38,7 +38,7 @@ def replay(
     reward:ACTION. An expert is a column of actions, where an empty cell abstains, or columns EXPERT:ACTION
     of probabilities.
     """
-    from hedgerow.tables.replay.table import read_replay_table
+    from hedgerow.data.replay.table import read_replay_table
 
     check_output(report, file)
     algorithms = None

@@ -45,7 +45,7 @@ def prune(
     as_json: AsJson = False,
 ) -> None:
     """Delete a stored bandit's old decisions and ids. What it has learned stays."""
-    from hedgerow.bandit.settings import DAY
+    from hedgerow.core.settings import DAY
     from hedgerow.store import pruning
     from hedgerow.store.database import Database
     from hedgerow.store.keeper import Keeper

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow import checks
-from hedgerow.bandit.decision import Counts, Decision, DecisionId, Decisions, Name, Receipt
-from hedgerow.bandit.frames import plain_row, plain_rows
 from hedgerow.client.transport import Transport
+from hedgerow.core.types import Counts, Decision, DecisionId, Decisions, Name, Receipt
+from hedgerow.data.request_frames import plain_row, plain_rows
 from hedgerow.errors import InputError
-from hedgerow.verdict.answer import Verdict
+from hedgerow.verdict.result import Verdict
 
 if TYPE_CHECKING:
     import polars as pl

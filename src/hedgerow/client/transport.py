@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 import msgspec
 
 from hedgerow import checks
-from hedgerow.client.statuses import error_of
 from hedgerow.errors import ConflictError, HedgerowError, InputError, ServiceError
+from hedgerow.protocol.statuses import error_of
 
 PASSING = (429, 502, 503, 504)
 FIRST_PAUSE, LONGEST_PAUSE = 0.02, 1.0

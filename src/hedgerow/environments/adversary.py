@@ -9,7 +9,7 @@ from hedgerow import checks
 from hedgerow.environments.base import Environment, as_advice, no_advice
 from hedgerow.kernels.arrays import Floats
 from hedgerow.kernels.compiler.jit import compiled
-from hedgerow.kernels.stream import Stream
+from hedgerow.kernels.stream import RandomStream
 
 
 @compiled
@@ -20,7 +20,7 @@ class AdversaryWorld(NamedTuple):
     forgetting: float
     edge: float
 
-    def advance(self, round: int, previous: int, stream: Stream) -> bool:
+    def advance(self, round: int, previous: int, stream: RandomStream) -> bool:
         actions = len(self.losses)
         for action in range(actions):
             self.habits[action] += self.forgetting * ((action == previous) - self.habits[action])
@@ -28,7 +28,7 @@ class AdversaryWorld(NamedTuple):
             self.losses[action] = (1 - self.edge) * punished + self.edge * (action != actions - 1)
         return True
 
-    def outcome(self, action: int, stream: Stream) -> float:
+    def outcome(self, action: int, stream: RandomStream) -> float:
         return float(self.losses[action])
 
 

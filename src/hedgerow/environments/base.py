@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Picks
-from hedgerow.kernels.intake import faulty_rows
-from hedgerow.kernels.playing import World
+from hedgerow.kernels.simulate import World
+from hedgerow.kernels.validate import faulty_rows
 
 
 class Environment(ABC):

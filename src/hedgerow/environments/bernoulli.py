@@ -8,7 +8,7 @@ from hedgerow import checks
 from hedgerow.environments.base import Environment, as_advice, as_losses, no_advice
 from hedgerow.kernels.arrays import Floats, copy
 from hedgerow.kernels.compiler.jit import compiled
-from hedgerow.kernels.stream import Stream
+from hedgerow.kernels.stream import RandomStream
 from hedgerow.theory.capacity import capacity
 
 NEVER = 2**62
@@ -21,13 +21,13 @@ class CoinWorld(NamedTuple):
     phases: Floats  # [S, K]
     every: int
 
-    def advance(self, round: int, previous: int, stream: Stream) -> bool:
+    def advance(self, round: int, previous: int, stream: RandomStream) -> bool:
         if round < self.every or round % self.every:
             return False
         copy(self.phases[round // self.every % len(self.phases)], self.losses)
         return True
 
-    def outcome(self, action: int, stream: Stream) -> float:
+    def outcome(self, action: int, stream: RandomStream) -> float:
         return stream.flip(self.losses[action])
 
 

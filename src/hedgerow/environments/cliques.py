@@ -11,7 +11,7 @@ from hedgerow.environments.table import Table
 from hedgerow.kernels.arrays import Floats, Integers, Picks
 from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.restricted import advised_action
-from hedgerow.kernels.stream import INSTANCE, Stream, seed_sequence
+from hedgerow.kernels.stream import INSTANCE, RandomStream, seed_sequence
 from hedgerow.theory.graphs import CliqueGraph
 
 
@@ -40,12 +40,12 @@ class PlantedWorld(NamedTuple):
     cliques: Integers  # [N]
     means: Floats  # [N] each vertex's chance of a loss
 
-    def advance(self, round: int, previous: int, stream: Stream) -> bool:
+    def advance(self, round: int, previous: int, stream: RandomStream) -> bool:
         for i in range(len(self.advice)):
             self.advice[i] = advised_action(self.cliques[i], stream.uniform() < self.means[i])
         return False
 
-    def outcome(self, action: int, stream: Stream) -> float:
+    def outcome(self, action: int, stream: RandomStream) -> float:
         return float(self.losses[action])
 
 

@@ -10,7 +10,7 @@ from hedgerow.environments.base import Environment, as_losses, unit_interval
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Integers, Picks
 from hedgerow.kernels.compiler.jit import compiled
-from hedgerow.kernels.stream import Stream
+from hedgerow.kernels.stream import RandomStream
 
 
 @compiled
@@ -23,7 +23,7 @@ class ExpertWorld(NamedTuple):
     good_loss: float
     bad_loss: float
 
-    def advance(self, round: int, previous: int, stream: Stream) -> bool:
+    def advance(self, round: int, previous: int, stream: RandomStream) -> bool:
         actions = len(self.losses)
         self.losses[self.good[0]] = self.bad_loss
         good = self.good[0] = stream.below(actions)
@@ -36,7 +36,7 @@ class ExpertWorld(NamedTuple):
                 self.advice[i] = good if stream.uniform() < self.skills[i] else stream.below(actions)
         return True
 
-    def outcome(self, action: int, stream: Stream) -> float:
+    def outcome(self, action: int, stream: RandomStream) -> float:
         return stream.flip(self.losses[action])
 
 

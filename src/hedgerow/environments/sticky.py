@@ -8,7 +8,7 @@ from hedgerow import checks
 from hedgerow.environments.base import Environment
 from hedgerow.kernels.arrays import Floats, Picks
 from hedgerow.kernels.compiler.jit import compiled
-from hedgerow.kernels.stream import INSTANCE, Stream, seed_sequence
+from hedgerow.kernels.stream import INSTANCE, RandomStream, seed_sequence
 
 
 @compiled
@@ -19,7 +19,7 @@ class StickyWorld(NamedTuple):
     planted: int
     gap: float
 
-    def advance(self, round: int, previous: int, stream: Stream) -> bool:
+    def advance(self, round: int, previous: int, stream: RandomStream) -> bool:
         if round == 0:
             for batch in range(len(self.losses) // 2):
                 self.redraw(batch, stream)
@@ -27,7 +27,7 @@ class StickyWorld(NamedTuple):
             self.redraw((previous - 1) // 2, stream)
         return True
 
-    def redraw(self, batch: int, stream: Stream) -> None:
+    def redraw(self, batch: int, stream: RandomStream) -> None:
         first_action, first_expert = 1 + 2 * batch, 1 + self.size * batch
         for i in range(first_expert, first_expert + self.size):
             self.advice[i] = first_action + stream.below(2)
@@ -35,7 +35,7 @@ class StickyWorld(NamedTuple):
             self.losses[first_action] = self.losses[first_action + 1] = 0.5 + self.gap
             self.losses[self.advice[self.planted]] = 0.5 - self.gap
 
-    def outcome(self, action: int, stream: Stream) -> float:
+    def outcome(self, action: int, stream: RandomStream) -> float:
         return stream.flip(self.losses[action])
 
 

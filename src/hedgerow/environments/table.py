@@ -10,7 +10,7 @@ from hedgerow.environments.base import Environment, as_advice, as_losses, number
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Integers, copy
 from hedgerow.kernels.compiler.jit import compiled
-from hedgerow.kernels.stream import Stream
+from hedgerow.kernels.stream import RandomStream
 from hedgerow.theory.capacity import capacity
 
 
@@ -23,7 +23,7 @@ class TableWorld(NamedTuple):
     all_losses: Floats  # [T, K], or empty
     labels: Integers  # [T], or empty
 
-    def advance(self, round: int, previous: int, stream: Stream) -> bool:
+    def advance(self, round: int, previous: int, stream: RandomStream) -> bool:
         copy(self.all_advice[round], self.advice_cells)
         if len(self.labels):
             self.losses[self.labels[max(round - 1, 0)]] = 1.0
@@ -32,7 +32,7 @@ class TableWorld(NamedTuple):
             copy(self.all_losses[round], self.losses)
         return True
 
-    def outcome(self, action: int, stream: Stream) -> float:
+    def outcome(self, action: int, stream: RandomStream) -> float:
         return float(self.losses[action])
 
 

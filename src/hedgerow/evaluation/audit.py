@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from hedgerow.data.files.chunks import quote
+from hedgerow.data.files.headers import list_names
 from hedgerow.evaluation.robust import AWAKE, EXCESS, EXCESS_SQUARES, Rounds
 from hedgerow.kernels.arrays import Floats, Integers, padded
 from hedgerow.kernels.evidence.boundary import margins
 from hedgerow.report.blocks import count, percent
-from hedgerow.tables.chunks import quote
-from hedgerow.tables.headers import list_names
 
 FALSE_ALARM = 1e-3  # the most often that a true log raises an alarm, however often it is checked
 FEW_EFFECTIVE = 100

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from hedgerow.kernels.advice import ASLEEP, Advice
 from hedgerow.kernels.arrays import Floats, Integers, Picks, fill
 from hedgerow.kernels.compiler.jit import compiled, entry
-from hedgerow.kernels.intake import take_advice
-from hedgerow.verdict.limits import ratio
+from hedgerow.kernels.validate import take_advice
+from hedgerow.verdict.bounds import ratio
 
 SLOTS = 1 << 18  # of each layer's hash table
 DOUBT = 10.0  # a cell's mean is shrunk as if this many more rows had shown no effect

@@ -8,20 +8,20 @@ import numpy as np
 import polars as pl
 
 from hedgerow import verdict
+from hedgerow.data.files.headers import find_column, list_names
+from hedgerow.data.logs import columns as own
+from hedgerow.data.logs.advising import advised
+from hedgerow.data.logs.batch import Batch
+from hedgerow.data.logs.choosing import Chooser, no_rows
+from hedgerow.data.logs.joining import join_advice
+from hedgerow.data.logs.log import Log
+from hedgerow.data.logs.options import Options
+from hedgerow.data.logs.sources import open_log
+from hedgerow.data.logs.table import WAITING
 from hedgerow.evaluation.audit import Audit
 from hedgerow.evaluation.results import Evaluation
 from hedgerow.evaluation.robust import Robust, Rounds
 from hedgerow.evaluation.segments import Segments
-from hedgerow.logs import columns as own
-from hedgerow.logs.advising import advised
-from hedgerow.logs.batch import Batch
-from hedgerow.logs.choosing import Chooser, no_rows
-from hedgerow.logs.joining import join_advice
-from hedgerow.logs.log import Log
-from hedgerow.logs.options import Options
-from hedgerow.logs.sources import open_log
-from hedgerow.logs.table import WAITING
-from hedgerow.tables.headers import find_column, list_names
 
 
 def evaluate(
@@ -81,7 +81,9 @@ def evaluate(
     del chooser  # and its sample
 
     evidence = verdict.start(len(names), 1, rival)
-    verdict.Standings(evidence, names, confidence=confidence).verdict(tolerance)  # refuses bad settings early
+    verdict.Leaderboard(evidence, names, confidence=confidence).verdict(
+        tolerance
+    )  # refuses bad settings early
     robust, audit, rows = Robust(len(names), segments.layers), Audit(), 0
     for batch, given in advised(source, chosen, columns):
         rounds = _rounds(batch, source, segments)
@@ -100,7 +102,7 @@ def evaluate(
         raise no_rows(source)
 
     (worst, best), skipped = source.bounds, source.tally.skipped
-    standings = verdict.Standings(
+    standings = verdict.Leaderboard(
         evidence, names, units=source.bounds, confidence=confidence, discarded=skipped[own.DISCARDED]
     )
     partial = [name for name in names if chosen[name].partial]

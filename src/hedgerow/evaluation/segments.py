@@ -3,22 +3,22 @@
 import numpy as np
 import polars as pl
 
+from hedgerow.data.files.chunks import quote
+from hedgerow.data.logs.batch import Batch
+from hedgerow.data.logs.cells import is_plain, read_numbers
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Integers
-from hedgerow.logs.batch import Batch
-from hedgerow.logs.cells import is_plain, read_numbers
-from hedgerow.tables.chunks import quote
 
 BANDS = 10
-MOST_COLUMNS = 200
+MAX_COLUMNS = 200
 
 
 class Segments:
     """Each value of a column is a segment. A column of many numbers is cut at the `sample`'s deciles."""
 
     def __init__(self, sample: pl.DataFrame, columns: list[str]) -> None:
-        if len(columns) > MOST_COLUMNS:
-            raise InputError(f"There are {len(columns):,} context columns; the limit is {MOST_COLUMNS}.")
+        if len(columns) > MAX_COLUMNS:
+            raise InputError(f"There are {len(columns):,} context columns; the limit is {MAX_COLUMNS}.")
         self.edges = {name: _edges(sample[name]) for name in columns}
         self.layers = len(self.edges) + 1  # the first has one segment, for all rows
 

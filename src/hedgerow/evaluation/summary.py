@@ -3,8 +3,8 @@
 import math
 from typing import TYPE_CHECKING, Any
 
+from hedgerow.data.files.headers import list_names
 from hedgerow.report.blocks import Block, Caution, Chart, Facts, Lead, Note, Section, Table, number
-from hedgerow.tables.headers import list_names
 
 if TYPE_CHECKING:
     from hedgerow.evaluation.results import Evaluation

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from hedgerow.kernels.advice import PICKED, Advice
 from hedgerow.kernels.arrays import Flags, Floats, Integers, Picks
 from hedgerow.kernels.compiler.jit import compiled, entry
-from hedgerow.kernels.intake import INVALID
 from hedgerow.kernels.ledger import Ledger
-from hedgerow.kernels.rounds import Learner
+from hedgerow.kernels.rounds import CompiledLearner
 from hedgerow.kernels.sampler import Sampler
+from hedgerow.kernels.validate import INVALID
 
 # Refusals, in place of a decision's number. INVALID is the third.
 FULL, PAST_HORIZON = -2, -3
@@ -19,7 +19,7 @@ UNKNOWN = -1  # in place of the answer to a reward
 
 @compiled
 class Engine(NamedTuple):
-    learner: Learner
+    learner: CompiledLearner
     sampler: Sampler
     ledger: Ledger
     retired: Flags  # [N], or empty while no expert is

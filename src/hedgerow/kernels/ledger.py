@@ -7,7 +7,7 @@ import numpy as np
 
 from hedgerow.kernels.arrays import Records
 from hedgerow.kernels.compiler.jit import compiled, kernel
-from hedgerow.kernels.rounds import Learner, Rounds
+from hedgerow.kernels.rounds import CompiledLearner, RoundBuffer
 
 # A decision's state. PRESUMED is pending, but already learned at the default loss.
 PENDING, PRESUMED, REWARDED, DEFAULTED, DISCARDED, CANCELLED = range(6)
@@ -51,7 +51,7 @@ REVISED_SHARE = 0.05  # of the decisions, when rewards are exponentially delayed
 
 @compiled
 class Ledger(NamedTuple):
-    rounds: Rounds
+    rounds: RoundBuffer
     tally: Records
 
     def is_full(self) -> bool:
@@ -70,7 +70,7 @@ class Ledger(NamedTuple):
         tally["decisions"] += 1
         tally["pending"] += 1
 
-    def expire(self, learner: Learner, now: float, room: int) -> None:
+    def expire(self, learner: CompiledLearner, now: float, room: int) -> None:
         """Close the decisions whose window has passed, and as many more as `room` new ones need."""
         tally = self.tally[0]
         tally["now"] = max(tally["now"], now)
@@ -84,7 +84,7 @@ class Ledger(NamedTuple):
             state = DISCARDED if math.isnan(tally["default"]) else DEFAULTED
             close(self, learner, tally["head"], state, tally["default"])
 
-    def settle(self, learner: Learner, number: int, loss: float) -> int:
+    def settle(self, learner: CompiledLearner, number: int, loss: float) -> int:
         """Take a decision's loss, or its cancellation when `loss` is NaN."""
         tally, entry = self.tally[0], self.rounds.entry(number)
         state = CANCELLED if math.isnan(loss) else REWARDED
@@ -103,7 +103,7 @@ class Ledger(NamedTuple):
         close(self, learner, number, state, loss)
         return ACCEPTED
 
-    def presume_overdue(self, learner: Learner, arrived: int) -> None:
+    def presume_overdue(self, learner: CompiledLearner, arrived: int) -> None:
         """Teach the default for decisions that rewards have overtaken by more than is usual.
 
         Where only successes are reported, the learner would otherwise see nothing else for a whole window.
@@ -129,7 +129,7 @@ class Ledger(NamedTuple):
         patience = max(math.log(self.success_rate() / REVISED_SHARE), 1.0) * tally["lag"]
         self.presume_before(learner, arrived - int(patience))
 
-    def presume_silence(self, learner: Learner) -> None:
+    def presume_silence(self, learner: CompiledLearner) -> None:
         """Between rare successes, where nothing else is ever reported, go on teaching the default.
 
         Otherwise the learner would always decide in its mood just after a success. It stops when the silence
@@ -145,7 +145,7 @@ class Ledger(NamedTuple):
         tally = self.tally[0]
         return float(tally["arrivals"] / max(tally["presumed"], tally["head"], tally["arrivals"], 1))
 
-    def presume_before(self, learner: Learner, stop: int) -> None:
+    def presume_before(self, learner: CompiledLearner, stop: int) -> None:
         tally = self.tally[0]
         for number in range(max(tally["presumed"], tally["head"]), stop):
             entry = self.rounds.entry(number)
@@ -156,7 +156,7 @@ class Ledger(NamedTuple):
 
 
 @kernel
-def teach(rounds: Rounds, number: int, learner: Learner, loss: float) -> None:
+def teach(rounds: RoundBuffer, number: int, learner: CompiledLearner, loss: float) -> None:
     """Not a method, which would be inlined, so that a learner's code is compiled into an entry only once."""
     rounds.teach(number, learner, loss)
 

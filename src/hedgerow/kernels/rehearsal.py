@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Flags, Floats, Integers
 from hedgerow.kernels.compiler.jit import compiled, entry
-from hedgerow.kernels.rounds import Learner, Round, Rounds
+from hedgerow.kernels.rounds import CompiledLearner, Round, RoundBuffer
 from hedgerow.kernels.sampler import Play, Sampler
 
 
@@ -27,8 +27,8 @@ class Prompter(NamedTuple):
 
 @entry
 def rehearse(
-    learner: Learner,
-    rounds: Rounds,
+    learner: CompiledLearner,
+    rounds: RoundBuffer,
     mixture: Floats,
     retired: Flags,
     given: NDArray[Any],

@@ -7,9 +7,9 @@ import numpy as np
 from hedgerow.kernels.advice import SOFT, Advice
 from hedgerow.kernels.arrays import Floats, dot, total
 from hedgerow.kernels.compiler.jit import compiled, entry, kernel
-from hedgerow.kernels.rounds import Learner, Round
+from hedgerow.kernels.rounds import CompiledLearner, Round
 from hedgerow.kernels.sampler import Play, Sampler
-from hedgerow.kernels.stream import Stream
+from hedgerow.kernels.stream import RandomStream
 
 
 @kernel
@@ -19,16 +19,16 @@ def advised_action(clique: Any, loss: Any) -> Any:
 
 
 @compiled
-class Blindfold(NamedTuple):
+class RestrictedLearner(NamedTuple):
     """A learner that is only ever handed one column of the advice, and that after the expert is picked."""
 
-    learner: Learner
+    learner: CompiledLearner
     weights: Floats  # the learner's
     column: Floats  # [N] each expert's probability of the action played
     shown: Advice  # `column`, as advice about a single action
     blank: Floats  # the memo: the learner never acts, so it notes nothing
 
-    def pick(self, stream: Stream) -> int:
+    def pick(self, stream: RandomStream) -> int:
         self.learner.weigh(self.shown)
         return stream.choice(self.weights)
 
@@ -54,18 +54,18 @@ class Blindfold(NamedTuple):
         self.reveal(round.probability, loss)
 
 
-def new_blindfold(learner: Learner, experts: int, memo: int) -> Blindfold:
+def new_restricted_learner(learner: CompiledLearner, experts: int, memo: int) -> RestrictedLearner:
     shown = Advice(SOFT, np.zeros(experts, np.int32), np.zeros((1, experts)))
-    return Blindfold(learner, learner.weights, shown.shares[0], shown, np.zeros(memo))
+    return RestrictedLearner(learner, learner.weights, shown.shares[0], shown, np.zeros(memo))
 
 
 @entry
-def finish_round(blindfold: Blindfold, stream: Stream, loss: float) -> int:
+def finish_round(blindfold: RestrictedLearner, stream: RandomStream, loss: float) -> int:
     """Learn from `column`, and pick the next round's expert."""
     blindfold.reveal(blindfold.probability(), loss)
     return blindfold.pick(stream)
 
 
 @entry
-def first_pick(blindfold: Blindfold, stream: Stream) -> int:
+def first_pick(blindfold: RestrictedLearner, stream: RandomStream) -> int:
     return blindfold.pick(stream)

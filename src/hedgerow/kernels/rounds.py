@@ -9,8 +9,8 @@ from hedgerow.kernels.advice import ASLEEP, PICKED, PLAIN, SOFT, Advice
 from hedgerow.kernels.arrays import Flags, Floats, Picks, Records, copy, fill
 from hedgerow.kernels.compiler.jit import compiled, optional_method
 from hedgerow.kernels.evidence.sums import FEW
-from hedgerow.kernels.intake import INVALID, restrict, take_advice
 from hedgerow.kernels.sampler import Play, Sampler
+from hedgerow.kernels.validate import INVALID, restrict, take_advice
 
 MANY_ACTIONS = 256
 ENTRY = np.dtype(
@@ -36,7 +36,7 @@ class Round(NamedTuple):
     probability: float
 
 
-class Learner(Protocol):
+class CompiledLearner(Protocol):
     """A `@compiled` NamedTuple of arrays. At least one expert is awake in every round that it sees.
 
     It may also have `revise`, below.
@@ -65,7 +65,7 @@ def revise(self: Any, round: Round, presumed: float, loss: float) -> None:
 
 
 @compiled
-class Rounds(NamedTuple):
+class RoundBuffer(NamedTuple):
     """Recent rounds in rings, by their number. Lengths are powers of two; unused forms take no room."""
 
     entries: Records  # may reach further back than the four below
@@ -105,7 +105,9 @@ class Rounds(NamedTuple):
             restrict(self.advice(number, form), retired, eligible, self.scratch)
         return form
 
-    def decide(self, number: int, form: int, eligible: Flags, learner: Learner, sampler: Sampler) -> Play:
+    def decide(
+        self, number: int, form: int, eligible: Flags, learner: CompiledLearner, sampler: Sampler
+    ) -> Play:
         advice, chances = self.advice(number, form), self.chances[self.slot(number)]
         fill(sampler.chances[0, : len(chances)], 0.0)  # not every learner draws through the sampler
         if advice.anyone_awake():
@@ -118,7 +120,7 @@ class Rounds(NamedTuple):
         entry["form"], entry["action"], entry["probability"] = form, action, probability
         return action, probability
 
-    def teach(self, number: int, learner: Learner, loss: float) -> None:
+    def teach(self, number: int, learner: CompiledLearner, loss: float) -> None:
         round = self.round(number)
         if round.advice.anyone_awake():
             learner.learn(round, loss)
@@ -134,10 +136,10 @@ def chances_kept(experts: int, actions: int, form: int) -> int:
     return actions if actions <= (FEW if form == PLAIN else max(experts, MANY_ACTIONS)) else 0
 
 
-def new_rounds(capacity: int, history: int, experts: int, actions: int, memo: int, form: int) -> Rounds:
+def new_rounds(capacity: int, history: int, experts: int, actions: int, memo: int, form: int) -> RoundBuffer:
     """Room for `capacity` whole rounds with advice up to `form`, and for the entries of `history` rounds."""
     capacity = ring_length(capacity)
-    return Rounds(
+    return RoundBuffer(
         entries=np.zeros(max(ring_length(history), capacity), ENTRY),
         picks=np.full((capacity, experts if form >= PICKED else 0), ASLEEP, np.int32),
         shares=np.zeros((capacity, actions, experts) if form == SOFT else (capacity, 0, 0)),

@@ -8,7 +8,7 @@ import numpy as np
 from hedgerow.kernels.advice import SOFT, Advice
 from hedgerow.kernels.arrays import Flags, Floats, copy, scale, total
 from hedgerow.kernels.compiler.jit import compiled, kernel
-from hedgerow.kernels.stream import LEARNER, Stream, locate, new_stream
+from hedgerow.kernels.stream import LEARNER, RandomStream, locate, new_stream
 
 Play = tuple[int, float]  # an action and its probability
 FLOORS, EXPLORING = range(2)
@@ -16,7 +16,7 @@ FLOORS, EXPLORING = range(2)
 
 @compiled
 class Sampler(NamedTuple):
-    stream: Stream
+    stream: RandomStream
     mixture: Floats  # [K] the learner's own distribution over actions, before floors
     floors: Floats  # [N] the share of traffic reserved for each expert
     needs: Floats  # [N] how much a verdict needs each expert's advice played

@@ -13,7 +13,7 @@ LEARNER, WORLD, INSTANCE, IDS = range(4)  # the independent purposes that one se
 
 
 @compiled
-class Stream(NamedTuple):
+class RandomStream(NamedTuple):
     """The SFC64 generator, which gives the same numbers as NumPy's."""
 
     state: NDArray[np.uint64]
@@ -72,6 +72,6 @@ def seed_sequence(seed: int, purpose: int) -> np.random.SeedSequence:
     return np.random.SeedSequence(seed, spawn_key=(purpose,))
 
 
-def new_stream(seed: int, purpose: int) -> Stream:
+def new_stream(seed: int, purpose: int) -> RandomStream:
     state: Any = np.random.SFC64(seed_sequence(seed, purpose)).state
-    return Stream(state["state"]["state"])
+    return RandomStream(state["state"]["state"])

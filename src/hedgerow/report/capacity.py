@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hedgerow.data.replay.unlabelled import AdviceTable
 from hedgerow.errors import InputError
 from hedgerow.report.blocks import (
     Block,
@@ -19,7 +20,6 @@ from hedgerow.report.blocks import (
     number,
     percent,
 )
-from hedgerow.tables.replay.unlabelled import AdviceTable
 from hedgerow.theory import bounds
 from hedgerow.theory.agreement import Agreement, Pair, agreement, answered
 from hedgerow.theory.capacity import capacity
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SEARCH_BUDGET = 2 * 10**8  # cells times steps: a few seconds
-MOST_COMPARED, MOST_LISTED, MOST_LABELLED = 3_000, 20, 60
+MAX_COMPARED, MAX_LISTED, MAX_LABELLED = 3_000, 20, 60
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class CapacityReport:
         if not answers.any():
             raise InputError(f"In {table.name}, no expert ever gives advice.")
         found = capacity(table.advice, steps=min(SEARCH_BUDGET // table.advice.size, 100))
-        pairs = agreement(table.advice) if len(table.experts) <= MOST_COMPARED else None
+        pairs = agreement(table.advice) if len(table.experts) <= MAX_COMPARED else None
         apart = float(np.maximum(answers - 1, 0).mean())
         return cls(table, float(found.lower.mean()), float(found.upper.mean()), apart, pairs, alike)
 
@@ -115,13 +115,11 @@ class CapacityReport:
 
     def about_copies(self) -> list[Block]:
         if self.pairs is None:
-            return [
-                f"Pairs are compared among at most {MOST_COMPARED:,} experts; choose some with --experts."
-            ]
+            return [f"Pairs are compared among at most {MAX_COMPARED:,} experts; choose some with --experts."]
         names, copies, closest = self.table.experts, self.copies(), self.pairs.closest_pair()
         if closest is None:
             return ["No two experts answer together often enough to be compared."]
-        listed = sorted(copies, key=lambda pair: -pair.agreement)[:MOST_LISTED] or [closest]
+        listed = sorted(copies, key=lambda pair: -pair.agreement)[:MAX_LISTED] or [closest]
         said = f"Experts that copy an earlier one, to {100 * self.alike:g}% or more: {len(copies):,}."
         if len(listed) != len(copies):
             said += " The closest:"
@@ -146,7 +144,7 @@ class CapacityReport:
             self.pairs.matrix[np.ix_(order, order)], cmap="YlGnBu", vmax=1, interpolation="nearest"
         )
         figure.colorbar(image, format=PercentFormatter(1, 0), shrink=0.7).ax.tick_params(colors=MUTED)
-        labels = [literal(self.table.experts[i], 28) for i in order] if len(order) <= MOST_LABELLED else []
+        labels = [literal(self.table.experts[i], 28) for i in order] if len(order) <= MAX_LABELLED else []
         axes.set_xticks(range(len(labels)), labels, rotation=90)
         axes.set_yticks(range(len(labels)), labels)
         axes.tick_params(length=0, colors=MUTED, labelsize=9 if len(order) <= 30 else 6)

@@ -13,7 +13,7 @@ from hedgerow.report.plots import COLORS, INK, MUTED, Plot, legend, literal, new
 from hedgerow.theory.bounds import Bound
 
 OTHERS = "#dde2dc"
-MOST_COLORED = 7
+MAX_COLORED = 7
 BOUND_REACH = 3  # a bound further above the curves would flatten them, so it is only named
 
 
@@ -57,7 +57,7 @@ def plot_weights(
     """A panel for each row of `weights` [name, round, expert]. `first` and the heaviest get colours."""
     heaviest = np.argsort(-weights.mean(axis=(0, 1)), kind="stable").tolist()
     shown = list(dict.fromkeys(heaviest if first is None else [first, *heaviest]))
-    shown = shown if len(shown) <= MOST_COLORED + 1 else shown[:MOST_COLORED]
+    shown = shown if len(shown) <= MAX_COLORED + 1 else shown[:MAX_COLORED]
     labels, colors = [experts[index] for index in shown], list(COLORS[: len(shown)])
     bands = weights[:, :, shown]
     if rest := len(experts) - len(shown):

@@ -13,7 +13,7 @@ from hedgerow.algorithms import Algorithm
 from hedgerow.algorithms.doubling_qftrl import DoublingQFTRL
 from hedgerow.algorithms.qftrl import QFTRL
 from hedgerow.environments import Experts
-from hedgerow.kernels.playing import play
+from hedgerow.kernels.simulate import play
 from hedgerow.reproduce.findings import Check, Estimate, Exhibit, Finding, Size, regret
 from hedgerow.simulation.run import prepare
 from hedgerow.theory import bounds

@@ -10,13 +10,14 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
-from hedgerow.bandit import Receipt
-from hedgerow.client.statuses import status_of
+from hedgerow.core.types import Receipt
 from hedgerow.errors import HedgerowError, InputError, UnknownBanditError
-from hedgerow.service import limits, routes  # noqa: F401 - importing the routes enrols them
+from hedgerow.protocol import limits
+from hedgerow.protocol.messages import ErrorResponse, RewardResponse
+from hedgerow.protocol.statuses import status_of
+from hedgerow.service import routes  # noqa: F401 - importing the routes enrols them
 from hedgerow.service.dashboard import routes as dashboard  # noqa: F401
 from hedgerow.service.guard import Guard, Headers, Refusal
-from hedgerow.service.messages import Acknowledgement, Problem
 from hedgerow.service.registry import Registry
 from hedgerow.service.routing import ROUTES, Call, Operation, Page
 from hedgerow.store.keeper import log
@@ -59,16 +60,16 @@ class Endpoint:
         started, method, headers = time.perf_counter(), scope["method"], USUAL_HEADERS.copy()
         try:
             answer = await self._answer(scope, receive)
-            status = RECEIPT_STATUSES.get(answer.status, 200) if type(answer) is Acknowledgement else 200
+            status = RECEIPT_STATUSES.get(answer.status, 200) if type(answer) is RewardResponse else 200
         except Refusal as refusal:
-            status, answer = refusal.status, Problem(refusal.error, str(refusal))
+            status, answer = refusal.status, ErrorResponse(refusal.error, str(refusal))
             headers |= refusal.headers
         except HedgerowError as error:
             status, kind = status_of(error)
-            answer = Problem(kind, str(error))
+            answer = ErrorResponse(kind, str(error))
         except Exception:
             log.exception("a request failed")
-            status, answer = 500, Problem("internal", "the server failed; its log says why")
+            status, answer = 500, ErrorResponse("internal", "the server failed; its log says why")
         if type(answer) is Page:
             content, status = answer.content, answer.status
             headers |= {b"content-type": answer.content_type.encode()} | (answer.headers or {})

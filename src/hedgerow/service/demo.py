@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from hedgerow.client.client import Client
+from hedgerow.data.demo import demo_table
 from hedgerow.errors import HedgerowError
 from hedgerow.service.server import Server
-from hedgerow.tables.demo import demo_table
 
 SETTINGS: dict[str, Any] = {"incumbent": "tree-240", "tolerance": 0.02, "explore": 0.25}
 BATCH, PAUSE = 20, 0.05  # at most 400 decisions a second

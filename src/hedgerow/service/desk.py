@@ -7,9 +7,9 @@ from concurrent.futures import Executor
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
-from hedgerow.bandit import Bandit
+from hedgerow.bandit.bandit import Bandit
 from hedgerow.errors import InputError, StorageError
-from hedgerow.service import limits
+from hedgerow.protocol import limits
 from hedgerow.service.warming import warm
 from hedgerow.store.keeper import Keeper, log
 from hedgerow.store.transaction import Transaction

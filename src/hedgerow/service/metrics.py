@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from hedgerow.service.messages import Description
+from hedgerow.protocol.messages import BanditResponse
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
@@ -32,13 +32,13 @@ class Metrics:
             registry=self._own,
         )
 
-    def exposition(self, bandits: Mapping[str, Description | None]) -> bytes:
+    def exposition(self, bandits: Mapping[str, BanditResponse | None]) -> bytes:
         """A bandit that could not be read has no description."""
         return generate_latest(self._own) + generate_latest(Bandits(bandits))
 
 
 class Bandits:
-    def __init__(self, bandits: Mapping[str, Description | None]) -> None:
+    def __init__(self, bandits: Mapping[str, BanditResponse | None]) -> None:
         self._bandits = bandits
 
     def collect(self) -> Iterator[Metric]:

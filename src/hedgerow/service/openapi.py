@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from hedgerow import __version__
-from hedgerow.service.messages import Acknowledgement, Problem
+from hedgerow.protocol.messages import ErrorResponse, RewardResponse
 from hedgerow.service.routing import Operation, Page
 
 PARAMETER = re.compile(r"{(\w+)(?::\w+)?}")
@@ -33,7 +33,7 @@ def document(routes: dict[str, dict[str, Operation]]) -> dict[str, Any]:
         for field in msgspec.structs.fields(operation.query) if operation.query else ():
             parameters.append({"name": field.name, "in": "query", "schema": schema(field.type)})
         answer = {"content": {"text/*": {}}} if operation.answer is Page else json_of(operation.answer)
-        refusals = (Problem, Acknowledgement) if operation.answer is Acknowledgement else (Problem,)
+        refusals = (ErrorResponse, RewardResponse) if operation.answer is RewardResponse else (ErrorResponse,)
         described: dict[str, Any] = {
             "operationId": operation.handler.__name__,
             "summary": operation.handler.__doc__,
@@ -41,7 +41,7 @@ def document(routes: dict[str, dict[str, Operation]]) -> dict[str, Any]:
             "responses": {
                 "200": {"description": "Done, and durable.", **answer},
                 "4XX": {"description": "Refused. Nothing was learned.", **json_of(*refusals)},
-                "503": {"description": "Unavailable. Repeat it with the same id.", **json_of(Problem)},
+                "503": {"description": "Unavailable. Repeat it with the same id.", **json_of(ErrorResponse)},
             },
         }
         if operation.answer is Page:  # a page may explain its own refusal

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from hedgerow.algorithms import as_algorithm
 from hedgerow.errors import StorageError, UnknownBanditError
-from hedgerow.service import limits
+from hedgerow.protocol import limits
+from hedgerow.protocol.messages import CreateRequest
 from hedgerow.service.desk import Desk
-from hedgerow.service.messages import Definition
 from hedgerow.service.metrics import Metrics
 from hedgerow.service.warming import warm
 from hedgerow.service.work import new_bandit
@@ -46,7 +46,7 @@ class Registry:
             self.desks.setdefault(name, desk)
         return self.desks[name]
 
-    async def create(self, name: str, body: Definition) -> None:
+    async def create(self, name: str, body: CreateRequest) -> None:
         keeper = (self.desks.get(name) or self._new_desk(name)).keeper
         await self.in_thread(
             lambda: keeper.establish(new_bandit(body), any_seed=body.seed is None, most=limits.BANDITS)

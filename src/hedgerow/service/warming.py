@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from hedgerow.algorithms import Algorithm
-from hedgerow.bandit import Bandit
+from hedgerow.bandit.bandit import Bandit
 from hedgerow.errors import InputError
 
 

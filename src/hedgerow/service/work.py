@@ -10,22 +10,23 @@ import numpy as np
 import polars as pl
 
 from hedgerow.algorithms import DEFAULT, lookup
-from hedgerow.bandit import Bandit, Decision, Receipt
-from hedgerow.bandit.requests import by_row
-from hedgerow.bandit.roster import Roster
+from hedgerow.bandit.bandit import Bandit
+from hedgerow.core.names import NameIndex
+from hedgerow.core.parsing import by_row
+from hedgerow.core.types import Decision, Receipt
 from hedgerow.errors import InputError, UnknownDecisionError
-from hedgerow.service import limits
-from hedgerow.service.messages import (
-    Ask,
-    Definition,
-    Description,
-    Judging,
-    Leaderboard,
-    Logged,
-    Member,
-    Record,
-    Report,
-    Verdict,
+from hedgerow.protocol import limits
+from hedgerow.protocol.messages import (
+    BanditResponse,
+    CreateRequest,
+    DecisionRecord,
+    DecisionRequest,
+    LeaderboardQuery,
+    LeaderboardResponse,
+    MemberRequest,
+    RewardRequest,
+    VerdictResponse,
+    WarmStartRequest,
 )
 from hedgerow.store.archive import STATUSES, rewards_of
 from hedgerow.store.definition import definition
@@ -33,20 +34,20 @@ from hedgerow.store.events import Called, Warmed
 from hedgerow.store.transaction import Transaction, one_row
 
 
-def new_bandit(body: Definition) -> Bandit:
+def new_bandit(body: CreateRequest) -> Bandit:
     given = stated(body)
     algorithm = lookup(DEFAULT if body.algorithm is None else body.algorithm)
     try:
         given["algorithm"] = algorithm(**given.pop("algorithm_settings"))
     except TypeError as error:
         raise InputError(f"algorithm_settings: {error}") from None
-    weighed = spellings(Roster("expert", body.experts or body.actions))
+    weighed = spellings(NameIndex("expert", body.experts or body.actions))
     for shares in ("priors", "floors"):
         given[shares] = given[shares] and rekeyed(given[shares], weighed)
     return Bandit(**given)
 
 
-def decide(transaction: Transaction, asks: list[Ask]) -> list[Decision]:
+def decide(transaction: Transaction, asks: list[DecisionRequest]) -> list[Decision]:
     bandit = transaction.replica.bandit
     experts, actions = bandit._experts, bandit._actions
     advice: Any = [ask.advice for ask in asks]
@@ -61,14 +62,14 @@ def decide(transaction: Transaction, asks: list[Ask]) -> list[Decision]:
     return list(transaction.decide(advice, eligible, ids))
 
 
-def settle(transaction: Transaction, reports: list[Report]) -> list[Receipt]:
+def settle(transaction: Transaction, reports: list[RewardRequest]) -> list[Receipt]:
     loss = transaction.replica.bandit.settings.loss
     losses = np.array(by_row(lambda report: loss(report.reward, report.loss), reports), np.float64)
     in_losses = any(report.loss is not None for report in reports)
     return transaction.settle([report.id for report in reports], losses, in_losses)
 
 
-def change(transaction: Transaction, method: str, body: Member) -> Description:
+def change(transaction: Transaction, method: str, body: MemberRequest) -> BanditResponse:
     """Call a method of `Bandit` with a message's fields."""
     bandit = transaction.replica.bandit
     roster = {"add_expert": bandit._experts, "add_action": bandit._actions}.get(method)
@@ -78,7 +79,7 @@ def change(transaction: Transaction, method: str, body: Member) -> Description:
     return describe(transaction)
 
 
-def warm_start(transaction: Transaction, body: Logged) -> dict[str, int]:
+def warm_start(transaction: Transaction, body: WarmStartRequest) -> dict[str, int]:
     """A request's digest is its id, so that repeating it is safe."""
     digest = hashlib.blake2b(msgspec.json.encode(body, order="sorted"), digest_size=16).hexdigest()
     if digest not in (done := transaction.replica.notes.warmed):
@@ -99,7 +100,7 @@ def table_of(columns: dict[str, list[Any]]) -> pl.DataFrame:
     return pl.DataFrame(cells, dict.fromkeys(columns, pl.String))
 
 
-def fetch(transaction: Transaction, id: str) -> Record:
+def fetch(transaction: Transaction, id: str) -> DecisionRecord:
     bandit = transaction.replica.bandit
     with one_row():
         outcomes = transaction.archive.outcomes(transaction.numbers([id]))
@@ -108,14 +109,14 @@ def fetch(transaction: Transaction, id: str) -> Record:
         raise UnknownDecisionError(f"the decision {id!r} has been pruned")
     reward = rewards_of(outcomes, bandit.settings).item()
     name, status = bandit._actions.names[action], STATUSES[state]
-    return Record(id, name, probability, time, status, None if math.isnan(reward) else reward)
+    return DecisionRecord(id, name, probability, time, status, None if math.isnan(reward) else reward)
 
 
-def describe(transaction: Transaction) -> Description:
+def describe(transaction: Transaction) -> BanditResponse:
     bandit = transaction.replica.bandit
     settings = definition(bandit)
     del settings["seed"]  # it would let a caller foresee the draws
-    return Description(
+    return BanditResponse(
         name=transaction.journal.name,
         actions=settings.pop("actions"),
         experts=settings.pop("experts"),
@@ -128,7 +129,7 @@ def describe(transaction: Transaction) -> Description:
     )
 
 
-def judge(transaction: Transaction, query: Judging) -> Leaderboard:
+def judge(transaction: Transaction, query: LeaderboardQuery) -> LeaderboardResponse:
     bandit = transaction.replica.bandit
     asked, weighed = stated(query), bandit._weighed
     incumbent = bandit.settings.incumbent
@@ -140,7 +141,7 @@ def judge(transaction: Transaction, query: Judging) -> Leaderboard:
         standings.leaderboard(incumbent).to_dicts(),
         bool(transaction.replica.tally["in_losses"]),
     )
-    return Leaderboard(rows, Verdict(**vars(verdict)), in_losses)
+    return LeaderboardResponse(rows, VerdictResponse(**vars(verdict)), in_losses)
 
 
 def history(transaction: Transaction) -> dict[str, Any]:
@@ -164,7 +165,7 @@ def cells(bandit: Bandit, advice: list[Any]) -> int:
     return experts + actions
 
 
-def spellings(roster: Roster) -> dict[str, Any]:
+def spellings(roster: NameIndex) -> dict[str, Any]:
     """JSON's keys are text, so a name that is a number arrives as its spelling."""
     return {str(name): name for name in roster.names if str(name) not in roster.positions}
 
@@ -186,5 +187,5 @@ def unless_empty(values: Iterable[Any]) -> list[Any] | None:
     return None if listed.count(None) == len(listed) else listed
 
 
-def retired(roster: Roster | None) -> list[Any]:
+def retired(roster: NameIndex | None) -> list[Any]:
     return [] if roster is None else roster.array[roster.retired].tolist()

@@ -12,13 +12,13 @@ from hedgerow.environments import Environment
 from hedgerow.errors import InputError, UnsupportedError
 from hedgerow.kernels.advice import PICKED, PLAIN, SOFT
 from hedgerow.kernels.arrays import Flags, Floats, Integers
-from hedgerow.kernels.playing import Run, Score, World, play
 from hedgerow.kernels.rounds import new_rounds
 from hedgerow.kernels.sampler import new_sampler
+from hedgerow.kernels.simulate import Run, Score, World, play
 from hedgerow.kernels.stream import WORLD, new_stream
 
-MOST_CHECKPOINTS = 200
-MOST_RECORDED_WEIGHTS = 2_000_000
+MAX_CHECKPOINTS = 200
+MAX_RECORDED_WEIGHTS = 2_000_000
 STRETCH_SECONDS = 0.1  # how long compiled code runs before progress and Ctrl-C get a turn
 
 
@@ -46,7 +46,7 @@ def form_for(world: World) -> int:
 
 
 def checkpoints_for(rounds: int, experts: int) -> Integers:
-    count = min(rounds, MOST_CHECKPOINTS, max(MOST_RECORDED_WEIGHTS // experts, 10))
+    count = min(rounds, MAX_CHECKPOINTS, max(MAX_RECORDED_WEIGHTS // experts, 10))
     return np.arange(1, count + 1) * rounds // count
 
 

@@ -18,8 +18,8 @@ from hedgerow.simulation.spread import Job, Progress, run_all
 AlgorithmLike = Algorithm | type[Algorithm] | str
 Algorithms = AlgorithmLike | Sequence[AlgorithmLike] | Mapping[str, AlgorithmLike]
 
-MOST_ROUNDS = 10**15
-MOST_SEEDS = 1_000_000
+MAX_ROUNDS = 10**15
+MAX_SEEDS = 1_000_000
 
 
 def simulate(
@@ -88,13 +88,13 @@ def rounds_to_play(environment: Environment, rounds: int | None) -> int:
     if rounds is None and environment.rounds is None:
         raise InputError(f"{type(environment).__name__} never ends, so give rounds=")
     return checks.whole(
-        "rounds", environment.rounds if rounds is None else rounds, 1, environment.rounds or MOST_ROUNDS
+        "rounds", environment.rounds if rounds is None else rounds, 1, environment.rounds or MAX_ROUNDS
     )
 
 
 def seed_list(seeds: int | Iterable[int]) -> list[int]:
     if not isinstance(seeds, Iterable):
-        return list(range(checks.whole("seeds", seeds, 1, MOST_SEEDS)))
+        return list(range(checks.whole("seeds", seeds, 1, MAX_SEEDS)))
     listed = [checks.whole("a seed", seed, 0) for seed in seeds]
     if not listed or len(set(listed)) < len(listed):
         raise InputError("seeds must be a count, or at least one seed with none repeated")

@@ -21,7 +21,7 @@ Outcome = TypeVar("Outcome")
 Batch = tuple[range, Future[list[Any]]]  # the jobs' positions, and their outcomes to come
 
 BATCH_EFFORT = 100_000_000  # about half a second, beside which an executor's cost for a task is small
-MOST_BATCHES_SENT = 1024
+MAX_BATCHES_SENT = 1024
 
 
 class Job(NamedTuple):
@@ -51,7 +51,7 @@ def run_all(
             threads = stack.enter_context(ThreadPoolExecutor(workers))
             batches, window = on_threads(jobs, work, threads, meter), 4 * workers
         else:
-            batches, window = by_courier(jobs, work, courier_for(executor, stack)), MOST_BATCHES_SENT
+            batches, window = by_courier(jobs, work, courier_for(executor, stack)), MAX_BATCHES_SENT
         stack.callback(meter.stopped.set)
         running: dict[Future[list[Any]], range] = {}
         stack.callback(lambda: [future.cancel() for future in running])

@@ -9,10 +9,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from hedgerow.bandit.ids import Claim
-from hedgerow.bandit.settings import Settings
+from hedgerow.core.settings import Settings
+from hedgerow.data.logs import columns
 from hedgerow.kernels import ledger
 from hedgerow.kernels.arrays import Floats, Integers, Records
-from hedgerow.logs import columns
 from hedgerow.store.events import seal, unseal
 from hedgerow.store.replica import Replica
 from hedgerow.store.schema import blocks, claims

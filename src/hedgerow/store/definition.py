@@ -4,7 +4,8 @@ from typing import Any
 
 import msgspec
 
-from hedgerow.bandit import Bandit, saving
+from hedgerow.bandit import saving
+from hedgerow.bandit.bandit import Bandit
 from hedgerow.errors import ConflictError, InputError
 
 LONGEST_NAME = 128

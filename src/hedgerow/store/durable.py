@@ -8,10 +8,10 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hedgerow.bandit import Bandit, Decision, Decisions, Receipt
-from hedgerow.bandit.decision import DecisionId
-from hedgerow.bandit.frames import by_position
+from hedgerow.bandit.bandit import Bandit
 from hedgerow.bandit.ids import require_several
+from hedgerow.core.types import Decision, DecisionId, Decisions, Receipt
+from hedgerow.data.request_frames import by_position
 from hedgerow.errors import InputError
 from hedgerow.store.database import Database, Location
 from hedgerow.store.events import Called, decode, encode

@@ -9,17 +9,18 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from hedgerow.bandit import Bandit, saving
+from hedgerow.bandit import saving
+from hedgerow.bandit.bandit import Bandit
+from hedgerow.data.logs import columns
+from hedgerow.data.names import tidy
 from hedgerow.errors import InputError, StorageError
 from hedgerow.kernels.advice import ASLEEP, SOFT
 from hedgerow.kernels.arrays import Flags, Records
-from hedgerow.logs import columns
 from hedgerow.store.archive import STATUSES, Archive, rewards_of
 from hedgerow.store.database import Database
 from hedgerow.store.definition import checked_name
 from hedgerow.store.events import Commit, DamageError, Decided, decode
 from hedgerow.store.journal import Journal
-from hedgerow.tables.names import tidy
 
 CELLS = 2**21  # of advice, in memory at once
 

@@ -5,12 +5,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from hedgerow.bandit.settings import Settings
+from hedgerow.core.settings import Settings
 from hedgerow.kernels.arrays import Floats, Integers, padded
 from hedgerow.store.events import Array
 
-MOST_BUCKETS = 256
-MOST_CELLS = 2**19  # with very many experts or actions there are fewer buckets
+MAX_BUCKETS = 256
+MAX_CELLS = 2**19  # with very many experts or actions there are fewer buckets
 DECISIONS, REWARDED, DEFAULTED, DISCARDED, LOSS = range(5)
 
 
@@ -27,7 +27,7 @@ class History(msgspec.Struct):
         """`plays` counts them by action, and `credit` shares them among the experts."""
         if not len(self.totals):
             self.start = time
-        most = min(max(MOST_CELLS // (len(plays) + len(credit)), 2), MOST_BUCKETS)
+        most = min(max(MAX_CELLS // (len(plays) + len(credit)), 2), MAX_BUCKETS)
         while (bucket := int((time - self.start) / self.width)) >= most:
             self.width *= 2
             self.totals, self.actions, self.experts = map(paired, (self.totals, self.actions, self.experts))

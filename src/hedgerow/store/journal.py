@@ -15,8 +15,8 @@ from hedgerow.store.snapshots import Snapshot
 
 PAGE = 200  # commits read at once
 # The backlog is the work of replaying the commits after the snapshot, in bytes of snapshot. A new one is due
-# when it exceeds the last one's size and LEAST_BACKLOG, which bounds both start-up and the time spent on them.
-LEAST_BACKLOG = 2**25
+# when it exceeds the last one's size and MIN_BACKLOG, which bounds both start-up and the time spent on them.
+MIN_BACKLOG = 2**25
 COMMIT_COST, ROW_COST = 2**12, 2**9
 
 HEAD = sa.select(bandits.c.id, bandits.c.position, bandits.c.checksum, bandits.c.snapshot).where(
@@ -79,7 +79,7 @@ class Journal:
             snapshot.write_part(connection, part, body)
 
     def append(self, connection: sa.Connection, commit: Commit) -> None:
-        commit.snapshot |= self._backlog > LEAST_BACKLOG + self._snapshot_size
+        commit.snapshot |= self._backlog > MIN_BACKLOG + self._snapshot_size
         self._pass(body := encode(commit))
         self._backlog = 0 if commit.snapshot else self._backlog + cost(commit, self.replica)
         head = {"bandit": self.id, "position": self.position, "checksum": self.checksum}

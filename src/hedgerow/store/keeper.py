@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import msgspec
 import sqlalchemy as sa
 
-from hedgerow.bandit import Bandit
+from hedgerow.bandit.bandit import Bandit
 from hedgerow.errors import InputError, StorageError, UnknownBanditError
 from hedgerow.store.database import SCHEMA_LOCK, Database
 from hedgerow.store.definition import checked_name, definition, require_match

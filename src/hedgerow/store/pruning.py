@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from hedgerow.bandit.settings import DAY
+from hedgerow.core.settings import DAY
 from hedgerow.errors import InputError, StorageError
 from hedgerow.store.keeper import Keeper
 from hedgerow.store.schema import bandits, blocks, claims, journal

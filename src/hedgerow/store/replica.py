@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from hedgerow.bandit import Bandit, saving
+from hedgerow.bandit import saving
 from hedgerow.bandit.assembly import decision_bytes, oldest_remembered
+from hedgerow.bandit.bandit import Bandit
 from hedgerow.kernels import ledger
 from hedgerow.kernels.arrays import Floats, Integers, Records
 from hedgerow.store import history

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from hedgerow.bandit import Bandit, Decision, Decisions, Receipt
-from hedgerow.bandit.decision import DecisionId
+from hedgerow.bandit.bandit import Bandit
 from hedgerow.bandit.ids import fingerprint, require_one_each
-from hedgerow.bandit.requests import by_row
+from hedgerow.core.parsing import by_row
+from hedgerow.core.types import Decision, DecisionId, Decisions, Receipt
 from hedgerow.errors import ConflictError, InputError, UnknownDecisionError
 from hedgerow.kernels import ledger
 from hedgerow.kernels.arrays import Floats, Integers, Records
@@ -22,7 +22,7 @@ from hedgerow.store.journal import Journal
 from hedgerow.store.replica import Replica, saved_form
 
 RECEIPTS = np.array(tuple(Receipt), object)
-MOST_BATCH_BYTES = 2**28
+MAX_BATCH_BYTES = 2**28
 
 
 class Transaction:
@@ -81,8 +81,8 @@ class Transaction:
         requests, first = bandit._requests, int(self.replica.tally["decisions"])
         given = requests.batch(advice)
         allowed = requests.eligible_batch(eligible, len(given))
-        if given.nbytes + allowed.nbytes > MOST_BATCH_BYTES:
-            raise InputError(f"a stored batch holds at most {MOST_BATCH_BYTES >> 20} MB of advice")
+        if given.nbytes + allowed.nbytes > MAX_BATCH_BYTES:
+            raise InputError(f"a stored batch holds at most {MAX_BATCH_BYTES >> 20} MB of advice")
         claims, numbers = self._claims(given, eligible, ids)
         new, old = np.flatnonzero(numbers < 0), np.flatnonzero(numbers >= 0)
         actions, probabilities = np.zeros(len(given), np.int64), np.zeros(len(given))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hedgerow.kernels.arrays import Floats
 
-MOST_COMPARISONS = 10**9  # past this, pairs are compared on a sample of the rounds
+MAX_COMPARISONS = 10**9  # past this, pairs are compared on a sample of the rounds
 FEWEST_SAMPLED = 200
 FEWEST_SHARED = 30  # two experts who answer together more rarely are not compared
 
@@ -61,7 +61,7 @@ def answered(advice: NDArray[Any]) -> NDArray[np.bool_]:
 def agreement(advice: NDArray[Any]) -> Agreement:
     """For actions, overlap is naming the same one; for distributions, 1 less their total variation."""
     experts = advice.shape[1]
-    affordable = max(MOST_COMPARISONS // (experts * advice[0].size), FEWEST_SAMPLED)
+    affordable = max(MAX_COMPARISONS // (experts * advice[0].size), FEWEST_SAMPLED)
     if len(advice) > affordable:
         advice = advice[np.sort(np.random.default_rng(0).choice(len(advice), affordable, replace=False))]
     awake = answered(advice).astype(np.float64)

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow.errors import InputError
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Floats
-from hedgerow.kernels.intake import SUM_TOLERANCE
+from hedgerow.kernels.validate import SUM_TOLERANCE
 from hedgerow.theory.capacity_search import bracket_rounds, new_search
 
 BLOCK = 2**18  # cells at a time: no copy of a large table, and Ctrl-C gets a turn

@@ -13,8 +13,8 @@ from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Floats, copy, dot, fill, least, scale, total
 from hedgerow.kernels.compiler.elementary import exp, log
 from hedgerow.kernels.compiler.jit import compiled, entry
-from hedgerow.kernels.intake import INVALID, take_advice
-from hedgerow.kernels.stream import INSTANCE, Stream, new_stream
+from hedgerow.kernels.stream import INSTANCE, RandomStream, new_stream
+from hedgerow.kernels.validate import INVALID, take_advice
 
 STARTS = 8  # the experts who back some action most; everyone; then random weights
 CLOSED = 1e-12  # a bracket this narrow is rounding error
@@ -26,7 +26,7 @@ class Search(NamedTuple):
     """One round's advice, and room to work on it."""
 
     advice: Advice
-    stream: Stream
+    stream: RandomStream
     first_state: np.ndarray  # each round draws the same starts, whatever batch it comes in
     weights: Floats  # [N]
     trial: Floats  # [N]

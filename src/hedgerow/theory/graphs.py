@@ -51,7 +51,7 @@ class CliqueGraph:
         return advice
 
 
-class RestrictedLearner(Protocol):
+class SupportsRestrictedAdvice(Protocol):
     """`RestrictedBandit`, or your own class. Experts and actions go by their numbers."""
 
     def choose(self) -> Any: ...
@@ -62,7 +62,7 @@ class RestrictedLearner(Protocol):
 class GraphLearner:
     """Any restricted-advice learner, playing on `graph` with exactly the regret that it would have had."""
 
-    def __init__(self, learner: RestrictedLearner, graph: CliqueGraph) -> None:
+    def __init__(self, learner: SupportsRestrictedAdvice, graph: CliqueGraph) -> None:
         self.learner, self.graph = learner, graph
         self._vertex: int | None = None
 

@@ -1,4 +1,4 @@
-"""Which expert is best, and how sure that is: `start` the evidence, `feed` it, and read its `Standings`."""
+"""Which expert is best, and how sure that is: `start` the evidence, `feed` it, and read its `Leaderboard`."""
 
 import lazy_loader
 

@@ -1,5 +1,5 @@
-from .answer import Verdict as Verdict
-from .gathering import feed as feed
-from .gathering import resize as resize
-from .gathering import start as start
-from .standings import Standings as Standings
+from .accumulate import feed as feed
+from .accumulate import resize as resize
+from .accumulate import start as start
+from .leaderboard import Leaderboard as Leaderboard
+from .result import Verdict as Verdict

@@ -11,7 +11,7 @@ from hedgerow.algorithms.base import Problem
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Flags, Floats, Records
 from hedgerow.kernels.compiler.jit import compiled, kernel
-from hedgerow.kernels.compiler.lanes import WIDTH, across, clip, exp, highest, load, log, sqrt, store
+from hedgerow.kernels.compiler.simd import WIDTH, across, clip, exp, highest, load, log, sqrt, store
 from hedgerow.kernels.rounds import Round
 
 GREED = 16.0  # an action that looks worse by a gap is played in proportion to 1 / (1 + greed * gap)

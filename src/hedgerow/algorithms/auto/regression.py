@@ -13,7 +13,7 @@ from hedgerow.algorithms.auto.cues import CUES, OFFERED
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Floats, Picks
 from hedgerow.kernels.compiler.jit import compiled, kernel
-from hedgerow.kernels.compiler.lanes import WIDTH, Lanes, clip, exp, load, store
+from hedgerow.kernels.compiler.simd import WIDTH, Lanes, clip, exp, load, store
 from hedgerow.kernels.rounds import ring_length
 
 MEAN, VARIANCE = range(2)
@@ -28,7 +28,7 @@ CUE_DRIFT = 3e-5
 NEWCOMER_SPREAD = 3.0  # of a score; wide enough that optimism gives a late expert a trial
 
 HIGHEST_SCORE = 30.0
-MOST_PAIRS = 1 << 16  # past this, actions share their pairs' coefficients
+MAX_PAIRS = 1 << 16  # past this, actions share their pairs' coefficients
 
 
 @compiled
@@ -146,7 +146,7 @@ def vote_worth(picks: Picks) -> float:
 
 
 def new_regression(experts: int, actions: int, advised: bool) -> Regression:
-    columns = min(ring_length(actions), ring_length(MOST_PAIRS // experts)) if advised else 1
+    columns = min(ring_length(actions), ring_length(MAX_PAIRS // experts)) if advised else 1
     tables = [np.zeros((rows, 2, WIDTH)) for rows in (actions, experts, experts * columns)]
     for table, variances in zip(tables, PRIOR_VARIANCES, strict=True):
         table[:, VARIANCE] = variances

@@ -30,7 +30,7 @@ from hedgerow.kernels.evidence.tallies import (
 PENDING = -1.0  # in place of a reward that is not known yet: every limit then takes its worst case
 
 
-class Outcome(NamedTuple):
+class Observation(NamedTuple):
     """What was played and how it went."""
 
     action: int
@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
 
 
 @kernel
-def _surprises(totals: Any, outcome: Outcome, gain: float, loss: float) -> tuple[float, float]:
+def _surprises(totals: Any, outcome: Observation, gain: float, loss: float) -> tuple[float, float]:
     """What the played action adds to its baselines `gain` and `loss`.
 
     Lowering an estimate is always safe, so a freak weight, which would widen the limits for good, is capped.
@@ -54,7 +54,7 @@ def _surprises(totals: Any, outcome: Outcome, gain: float, loss: float) -> tuple
 
 
 @kernel
-def estimate_actions(totals: Any, outcome: Outcome, actions: Floats) -> None:
+def estimate_actions(totals: Any, outcome: Observation, actions: Floats) -> None:
     """Each action's baseline, cut down where its chance is small so that no estimate can fall far."""
     gains, losses = actions[GAIN], actions[LOSS]
     fill(gains, 0.0)
@@ -73,7 +73,7 @@ def estimate_actions(totals: Any, outcome: Outcome, actions: Floats) -> None:
 
 
 @kernel
-def count_arm(totals: Any, experts: Floats, outcome: Outcome) -> None:
+def count_arm(totals: Any, experts: Floats, outcome: Observation) -> None:
     """A round without experts in O(1): all unplayed arms are due the same, so that is noted once."""
     arm, weight, mean = outcome.action, outcome.weight, totals["mean"][0]
     gain, loss = _surprises(totals, outcome, 0.0, 0.0)
@@ -92,7 +92,7 @@ def count_arm(totals: Any, experts: Floats, outcome: Outcome) -> None:
 
 
 @kernel
-def count_experts(experts: Floats, actions: Floats, advice: Advice, outcome: Outcome) -> None:
+def count_experts(experts: Floats, actions: Floats, advice: Advice, outcome: Observation) -> None:
     picks, weight, forecast = advice.picks, outcome.weight, experts[FORECAST]
     for side in range(2):
         estimates, sums, squares = experts[side], experts[GAINS + side], experts[GAIN_SQUARES + side]

@@ -13,7 +13,7 @@ from hedgerow.kernels.compiler.jit import compiled, entry
 from hedgerow.kernels.evidence import plan
 from hedgerow.kernels.evidence.scoring import (
     PENDING,
-    Outcome,
+    Observation,
     count_arm,
     count_duels,
     count_experts,
@@ -22,7 +22,7 @@ from hedgerow.kernels.evidence.scoring import (
 from hedgerow.kernels.evidence.tallies import (
     WORK,
 )
-from hedgerow.kernels.intake import INVALID, take_advice
+from hedgerow.kernels.validate import INVALID, take_advice
 
 FEW = 32  # up to this many experts, comparing every pair is cheap
 
@@ -42,9 +42,9 @@ class Evidence(NamedTuple):
 
     def observe(self, advice: Advice, action: int, probability: float, reward: float) -> None:
         """Count the next round, when only the played action's probability is known."""
-        self.record(advice, Outcome(action, probability, reward, 1.0, self.actions[0, :0]), 0)
+        self.record(advice, Observation(action, probability, reward, 1.0, self.actions[0, :0]), 0)
 
-    def record(self, advice: Advice, outcome: Outcome, ahead: int) -> None:
+    def record(self, advice: Advice, outcome: Observation, ahead: int) -> None:
         """Count the next round. `ahead` decisions were made after it before it and all earlier ones closed."""
         totals = self.totals[0]
         if totals["rounds"] >= totals["switch"]:
@@ -82,6 +82,6 @@ def observe_many(
         form = take_advice(given[t], evidence.actions.shape[1], picks, shares, evidence.experts[WORK])
         if form == INVALID:
             return t
-        outcome = Outcome(actions[t], probabilities[t], rewards[t], weights[t], chances[t % len(chances)])
+        outcome = Observation(actions[t], probabilities[t], rewards[t], weights[t], chances[t % len(chances)])
         evidence.record(Advice(form, picks, shares), outcome, 0)
     return len(given)

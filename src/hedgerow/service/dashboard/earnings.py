@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow.protocol.messages import BanditResponse
 from hedgerow.service.dashboard.scales import Axis
 from hedgerow.service.dashboard.timeline import Timeline
-from hedgerow.service.messages import Description
 
 FEW_PENDING = 0.02  # of the decisions; with more, the mean of the rest can be far from the final one
 
@@ -27,7 +27,7 @@ class Earnings:
 
 
 def earnings(
-    about: Description, timeline: Timeline, incumbent: dict[str, Any] | None, in_losses: bool
+    about: BanditResponse, timeline: Timeline, incumbent: dict[str, Any] | None, in_losses: bool
 ) -> Earnings | None:
     history, (low, high) = timeline.history, about.settings["bounds"]
     learned = np.add(history["rewarded"], history["defaulted"], dtype=np.float64)

@@ -6,12 +6,12 @@ from functools import partial
 
 from msgspec import UNSET, Struct
 
-from hedgerow.client.statuses import status_of
 from hedgerow.errors import HedgerowError
+from hedgerow.protocol.messages import BanditResponse, LeaderboardQuery, LeaderboardResponse
+from hedgerow.protocol.statuses import status_of
 from hedgerow.service import work
 from hedgerow.service.dashboard.page import render
 from hedgerow.service.dashboard.story import tell
-from hedgerow.service.messages import Description, Judging, Leaderboard
 from hedgerow.service.registry import Registry
 from hedgerow.service.routing import Call, Page, route
 from hedgerow.store.transaction import Transaction
@@ -72,5 +72,5 @@ async def show_list(registry: Registry, names: list[str], query: View) -> Page:
     )
 
 
-def look(transaction: Transaction, incumbent: str) -> tuple[Description, Leaderboard]:
-    return work.describe(transaction), work.judge(transaction, Judging(incumbent=incumbent or UNSET))
+def look(transaction: Transaction, incumbent: str) -> tuple[BanditResponse, LeaderboardResponse]:
+    return work.describe(transaction), work.judge(transaction, LeaderboardQuery(incumbent=incumbent or UNSET))

@@ -3,18 +3,20 @@
 from operator import itemgetter
 from typing import Any
 
+from hedgerow.protocol.messages import BanditResponse, LeaderboardResponse
 from hedgerow.service.dashboard.earnings import earnings
 from hedgerow.service.dashboard.scales import Axis, Figures
 from hedgerow.service.dashboard.timeline import COLOURS, Timeline
-from hedgerow.service.messages import Description, Leaderboard
 
 RANKED = 8  # rows in plain view
-MOST_RANKED = 100
+MAX_RANKED = 100
 CHARTED_EXPERTS = 7
 ROUGH = 0.2  # of the range of rewards; an estimate with a wider interval is played down
 
 
-def tell(about: Description, board: Leaderboard, history: dict[str, Any], compared: str) -> dict[str, Any]:
+def tell(
+    about: BanditResponse, board: LeaderboardResponse, history: dict[str, Any], compared: str
+) -> dict[str, Any]:
     """The values of bandit.html. `compared` stands in for the bandit's own incumbent, if it is given."""
     noun = "action" if about.experts is None else "expert"
     bounds, own = about.settings["bounds"], about.settings["incumbent"]
@@ -22,7 +24,7 @@ def tell(about: Description, board: Leaderboard, history: dict[str, Any], compar
     shares = timeline.recent_shares(f"{noun}s") if timeline else {}
     rows = ranked(about, board, compared or (None if own is None else str(own)))
     running = sum(not row["retired"] for row in rows)
-    rows = [row for row in rows if row["rank"] <= MOST_RANKED or row["incumbent"]]
+    rows = [row for row in rows if row["rank"] <= MAX_RANKED or row["incumbent"]]
     incumbent = next((row for row in rows if row["incumbent"] and row["value"] is not None), None)
     first = [row for row in rows if row["rank"] <= RANKED or row["incumbent"]]
     others = [row for row in rows if row not in first]
@@ -47,7 +49,7 @@ def tell(about: Description, board: Leaderboard, history: dict[str, Any], compar
     }
 
 
-def ranked(about: Description, board: Leaderboard, incumbent: str | None) -> list[dict[str, Any]]:
+def ranked(about: BanditResponse, board: LeaderboardResponse, incumbent: str | None) -> list[dict[str, Any]]:
     """The safest first. By its estimate, an expert whose own advice is seldom played can look far too good."""
     low, high = about.settings["bounds"]
     names = {str(name) for name in about.experts or about.actions}

@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow.kernels.arrays import Floats
 
-MOST_PERIODS = 40
+MAX_PERIODS = 40
 COLOURS = 10  # the classes c0 to c9 of dashboard.css
 
 
@@ -25,7 +25,7 @@ class Band:
 class Timeline:
     def __init__(self, history: dict[str, Any]) -> None:
         self.history, buckets = history, len(history["times"])
-        self.starts = np.arange(0, buckets, math.ceil(buckets / MOST_PERIODS))
+        self.starts = np.arange(0, buckets, math.ceil(buckets / MAX_PERIODS))
         self.decisions = self.merged(history["decisions"])
         begin = history["times"][0]
         end = history["times"][-1] + history["seconds"]

@@ -5,8 +5,8 @@ from hedgerow.algorithms import Algorithm
 from hedgerow.environments import Environment
 from hedgerow.kernels.evidence.counting import count
 from hedgerow.kernels.evidence.sums import Evidence
-from hedgerow.kernels.playing import play
 from hedgerow.kernels.rounds import new_rounds
+from hedgerow.kernels.simulate import play
 from hedgerow.simulation.run import form_for, prepare, problem_of
 
 BATCH_CELLS = 2**16

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hedgerow.data.replay.table import ReplayTable
 from hedgerow.kernels.arrays import Flags, Floats, Integers
-from hedgerow.tables.replay.table import ReplayTable
 from hedgerow.theory.capacity import capacity
 
 BLOCK_CELLS = 2**19

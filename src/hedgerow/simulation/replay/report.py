@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from hedgerow.algorithms.even_split import EvenSplit
+from hedgerow.data.replay.outcomes import Scale
 from hedgerow.report.blocks import (
     Block,
     Caution,
@@ -17,12 +18,11 @@ from hedgerow.report.blocks import (
     percent,
 )
 from hedgerow.simulation.replay.run import Replay
-from hedgerow.tables.replay.outcomes import Scale
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_LISTED = 8
+MAX_LISTED = 8
 MEASURES = {"label": "Right", "loss": "Mean loss", "reward": "Mean reward"}
 
 
@@ -112,7 +112,7 @@ def learners(replay: Replay) -> list[Block]:
 
 
 def leaderboard(replay: Replay, learner: str) -> list[Block]:
-    scale, verdict, shown = replay.table.scale, replay.verdict(), replay.leaderboard().head(MOST_LISTED)
+    scale, verdict, shown = replay.table.scale, replay.verdict(), replay.leaderboard().head(MAX_LISTED)
 
     def figure(value: float | None) -> str:
         return percent(value) if scale.kind == "label" else number(value)
@@ -155,7 +155,7 @@ def agreement(replay: Replay) -> list[Block]:
 
 def records(replay: Replay) -> list[Block]:
     hindsight, scale, names = replay.hindsight, replay.table.scale, replay.experts
-    listed = [expert for expert in hindsight.ranking[:MOST_LISTED] if hindsight.answered[expert]]
+    listed = [expert for expert in hindsight.ranking[:MAX_LISTED] if hindsight.answered[expert]]
     columns = {
         noun(replay).capitalize(): [names[expert] for expert in listed],
         MEASURES[scale.kind]: [

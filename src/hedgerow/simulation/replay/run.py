@@ -9,6 +9,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from hedgerow.algorithms import DEFAULT
+from hedgerow.data.files.headers import list_names
+from hedgerow.data.files.table_file import TableSource
+from hedgerow.data.replay.table import ReplayTable, read_replay_table
 from hedgerow.environments import Table
 from hedgerow.errors import InputError, UnsupportedError
 from hedgerow.kernels.evidence.sums import Evidence
@@ -18,10 +21,7 @@ from hedgerow.simulation.replay.hindsight import Agreement, Hindsight, look_back
 from hedgerow.simulation.results import Results
 from hedgerow.simulation.simulate import Algorithms, simulate
 from hedgerow.simulation.spread import Progress
-from hedgerow.tables.files import TableSource
-from hedgerow.tables.headers import list_names
-from hedgerow.tables.replay.table import ReplayTable, read_replay_table
-from hedgerow.verdict import Standings, Verdict
+from hedgerow.verdict import Leaderboard, Verdict
 
 if TYPE_CHECKING:
     import polars as pl
@@ -79,9 +79,9 @@ class Replay(Results):
             raise UnsupportedError("A leaderboard needs a learner that knows the probabilities of its plays.")
         return gather(self.algorithms[self.witness], self.environment, self.rounds, self.seeds[0], self.delay)
 
-    def _standings(self, confidence: float) -> Standings:
+    def _standings(self, confidence: float) -> Leaderboard:
         units = self.table.scale.from_loss(1), self.table.scale.from_loss(0)
-        return Standings(self._evidence, self.experts, units=units, confidence=confidence)
+        return Leaderboard(self._evidence, self.experts, units=units, confidence=confidence)
 
     def to_dict(self) -> dict[str, Any]:
         """What `hedgerow replay --json` prints."""

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from hedgerow import environments
 from hedgerow.algorithms import Algorithm, lookup
+from hedgerow.data.replay.table import read_replay_table
 from hedgerow.environments import Environment, Table
 from hedgerow.errors import InputError
 from hedgerow.simulation.replay.run import as_environment
 from hedgerow.simulation.sweeps.entries import Entry, check_keys, flag, place
-from hedgerow.tables.replay.table import read_replay_table
 
 Built = TypeVar("Built")
 SWEEP_KEYS = ("rounds", "seeds", "delay", "curves", "algorithms")

@@ -12,7 +12,7 @@ import msgspec
 
 from hedgerow.errors import InputError
 
-MOST_ENTRIES = 100_000
+MAX_ENTRIES = 100_000
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def read_entries(kind: str, written: Any) -> list[Entry]:
     entries: list[Entry] = []
     for number, item in enumerate(as_list(written), 1):
         with place(f"{kind} {number}"):
-            entries += expand(item, MOST_ENTRIES - len(entries))
+            entries += expand(item, MAX_ENTRIES - len(entries))
     if not entries:
         raise InputError(f"list at least one {kind}")
     namesakes = defaultdict(list)
@@ -54,7 +54,7 @@ def expand(item: Any, room: int) -> list[Entry]:
     if both := sorted(settings.keys() & grid.keys()):
         raise InputError(f"{both[0]} is set both in the grid and outside it")
     if math.prod(map(len, grid.values())) > room:
-        raise InputError(f"its grid brings the sweep past {MOST_ENTRIES:,} combinations")
+        raise InputError(f"its grid brings the sweep past {MAX_ENTRIES:,} combinations")
     points = itertools.product(*grid.values())
     return [Entry(name, label, settings | dict(zip(grid, point, strict=True))) for point in points]
 

@@ -17,14 +17,14 @@ from hedgerow.algorithms import Algorithm, Problem
 from hedgerow.environments import Environment
 from hedgerow.errors import InputError
 from hedgerow.simulation.run import problem_of
-from hedgerow.simulation.simulate import MOST_ROUNDS, rounds_to_play, seed_list, tuned
+from hedgerow.simulation.simulate import MAX_ROUNDS, rounds_to_play, seed_list, tuned
 from hedgerow.simulation.sweeps.building import SWEEP_KEYS, build_algorithm, build_environment
 from hedgerow.simulation.sweeps.entries import Entry, as_list, check_keys, flag, place, read_entries
 
 PlanSource = str | os.PathLike[str] | Mapping[str, Any]
 
-MOST_BYTES = 10_000_000
-MOST_RUNS = 5_000_000
+MAX_BYTES = 10_000_000
+MAX_RUNS = 5_000_000
 DEFAULT_SEEDS = 8
 
 
@@ -70,8 +70,8 @@ def as_builtin(value: Any) -> Any:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"it is over {MOST_BYTES:,} bytes; name a large table with file = instead")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"it is over {MAX_BYTES:,} bytes; name a large table with file = instead")
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
@@ -94,8 +94,8 @@ def make_plan(written: dict[str, Any], folder: Path) -> Plan:
     )
     checks.whole("a seed", max(seeds), 0, 2**63 - 1)
     runs = len(environments) * len(algorithms) * max(len(lengths), 1) * len(delays) * len(seeds)
-    if runs > MOST_RUNS:
-        raise InputError(f"it has {runs:,} runs, and the most is {MOST_RUNS:,}")
+    if runs > MAX_RUNS:
+        raise InputError(f"it has {runs:,} runs, and the most is {MAX_RUNS:,}")
 
     cells = []
     for entry, environment in zip(environments, built, strict=True):
@@ -128,7 +128,7 @@ def make_plan(written: dict[str, Any], folder: Path) -> Plan:
 def whole_numbers(name: str, written: Any, low: int) -> list[int]:
     """One or a list. TOML reads 1e6 as a float, but people mean a million."""
     values = [int(one) if isinstance(one, float) and one.is_integer() else one for one in as_list(written)]
-    values = [checks.whole(name, value, low, MOST_ROUNDS) for value in values]
+    values = [checks.whole(name, value, low, MAX_ROUNDS) for value in values]
     if not values or len(set(values)) < len(values):
         raise InputError(f"{name} must be a number, or a list of numbers with none repeated")
     return values

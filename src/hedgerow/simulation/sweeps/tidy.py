@@ -11,7 +11,7 @@ from hedgerow.simulation.sweeps.entries import Entry, as_text
 from hedgerow.simulation.sweeps.plan import Plan
 
 CELL = ("environment", "algorithm", "rounds", "delay")
-MOST_ROWS_SHOWN = 200
+MAX_ROWS_SHOWN = 200
 
 
 def tidy_runs(plan: Plan, records: pl.DataFrame) -> pl.DataFrame:
@@ -70,7 +70,7 @@ def summary_blocks(summary: pl.DataFrame, reused: int, output: str) -> list[Bloc
     shown = summary.with_columns(
         problem=pl.int_range(pl.len()).min().over("environment", "rounds", "delay"),
         lowest=pl.col("regret") == pl.min("regret").over("environment", "rounds", "delay"),
-    ).sort("problem", maintain_order=True)[:MOST_ROWS_SHOWN]
+    ).sort("problem", maintain_order=True)[:MAX_ROWS_SHOWN]
     rows = [
         [row["environment"], f"{row['rounds']:,}", *[f"{row['delay']:,}"] * delayed, row["algorithm"]]
         + [number(row[name]) for name in ("regret", "standard_error", "loss_per_round")]

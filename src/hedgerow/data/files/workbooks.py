@@ -1,0 +1,58 @@
+"""One sheet of an Excel or OpenDocument workbook. The formats cannot be streamed, so it is read whole."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import fastexcel
+import numpy as np
+import polars as pl
+
+from hedgerow.data.files.chunks import CHUNK_CELLS, Chunk, quote
+from hedgerow.data.files.delimited import blank_rows
+from hedgerow.data.files.headers import SAMPLE_ROWS, count_expected, find_header, list_names
+from hedgerow.errors import InputError
+
+SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+class Sheet:
+    """The sheet that was asked for, or else the only one with the expected headers."""
+
+    def __init__(self, path: Path, expect: Sequence[str], sheet: str | None) -> None:
+        sheets = read_sheets(path, sheet)
+        fitting = [
+            name
+            for name, cells in sheets.items()
+            if any(count_expected(row, expect) for row in cells.head(SAMPLE_ROWS).rows())
+        ]
+        names = fitting or [name for name, cells in sheets.items() if cells.height] or list(sheets)
+        if len(names) > 1 and (fitting or not expect):
+            raise InputError(
+                f"{path.name} has tables on sheets {list_names(names)}; choose one with --sheet."
+            )
+        self.cells, self.place = sheets[names[0]], f"{path.name}, row"
+        self.header_row = find_header(self.cells.head(SAMPLE_ROWS).rows(), expect, path.name)
+        self.header = self.cells.row(self.header_row)
+
+    def chunks(self, positions: dict[str, int]) -> Iterator[Chunk]:
+        step = max(CHUNK_CELLS // self.cells.width, 1)
+        for start in range(self.header_row + 1, self.cells.height, step):
+            cells = self.cells.slice(start, step)
+            wanted = pl.DataFrame({name: cells.to_series(i) for name, i in positions.items()})
+            yield Chunk(wanted, np.arange(cells.height) + start + 1, self.place).filter(~blank_rows(cells))
+
+
+def read_sheets(path: Path, only: str | None) -> dict[str, pl.DataFrame]:
+    try:
+        book = fastexcel.read_excel(path)
+        if only is not None and only not in book.sheet_names:
+            raise InputError(
+                f"{path.name} has no sheet {quote(only)}; it has {list_names(book.sheet_names)}."
+            )
+        return {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in book.sheet_names
+            if only in (None, name)
+        }
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"{path.name} cannot be read: {str(error).splitlines()[0]}.") from None

@@ -1,0 +1,115 @@
+"""The compiled side of the simulator: a learner plays a world for a stretch of rounds."""
+
+import math
+from typing import Any, NamedTuple, Protocol
+
+from numpy.typing import NDArray
+
+from hedgerow.kernels.advice import ASLEEP, PLAIN, Advice
+from hedgerow.kernels.arrays import Flags, Floats, Integers, total
+from hedgerow.kernels.compiler.jit import compiled, entry
+from hedgerow.kernels.rounds import CompiledLearner, RoundBuffer
+from hedgerow.kernels.sampler import Sampler
+from hedgerow.kernels.stream import RandomStream
+from hedgerow.kernels.validate import INVALID
+
+
+class World(Protocol):
+    """One run of an environment: a `@compiled` NamedTuple of arrays."""
+
+    @property
+    def losses(self) -> Floats:
+        """[K] each action's mean loss in this round. Regret is measured in these."""
+
+    @property
+    def advice(self) -> NDArray[Any]:
+        """This round's [N] actions or [N, K] probabilities; empty when there are no experts."""
+
+    def advance(self, round: int, previous: int, stream: RandomStream) -> bool:
+        """Set up a round, knowing the previous action (-1 at first); whether `losses` changed."""
+
+    def outcome(self, action: int, stream: RandomStream) -> float:
+        """The loss in [0, 1] that the learner sees."""
+
+
+@compiled
+class Score(NamedTuple):
+    """Losses so far, and the state of the run at each checkpoint."""
+
+    totals: Floats  # [N + 1] each expert's loss, a sleeper being charged the learner's; then the learner's
+    latest: Floats  # [N] the experts' losses in the latest round
+    spoke: Flags  # [N] whether the expert has ever been awake
+    slept: Flags  # [N] whether it has ever been asleep
+    cursor: Integers  # rounds of `latest` not yet in `totals`; the next checkpoint; the previous action
+    checkpoints: Integers  # [C] numbers of rounds
+    regret: Floats  # [C]
+    weights: Floats  # [C, N]
+
+    def charge(self, advice: Advice, losses: Floats, action: int, changed: bool) -> None:
+        """Put off while nothing changes, so that a round among plain arms costs O(1)."""
+        if changed or advice.form != PLAIN:
+            self.flush()
+            advice.expect(losses, losses[action], self.latest)
+            for i in range(len(self.spoke)):
+                self.spoke[i] |= advice.picks[i] != ASLEEP
+                self.slept[i] |= advice.picks[i] == ASLEEP
+        self.totals[-1] += losses[action]
+        self.cursor[0] += 1
+        self.cursor[2] = action
+
+    def flush(self) -> None:
+        rounds = float(self.cursor[0])
+        for i in range(len(self.latest)):
+            self.totals[i] += rounds * self.latest[i]
+        self.cursor[0] = 0
+
+    def record(self, weights: Floats) -> None:
+        self.flush()
+        checkpoint, best, mass = self.cursor[1], math.inf, total(weights)
+        for i in range(len(self.latest)):
+            self.weights[checkpoint, i] = weights[i] / mass
+            if self.spoke[i]:
+                best = min(best, self.totals[i])
+        self.regret[checkpoint] = self.totals[-1] - best if best < math.inf else 0.0
+        self.cursor[1] += 1
+
+
+class Run(NamedTuple):
+    learner: CompiledLearner
+    sampler: Sampler
+    rounds: RoundBuffer
+    world: World
+    stream: RandomStream
+    score: Score
+    delay: int
+    full_information: bool  # the learner's memo is filled with every action's outcome
+
+
+@entry
+def play(run: Run, start: int, stop: int) -> int:
+    """Play rounds start to stop - 1; the first round in which the world broke its contract, or -1."""
+    learner, sampler, rounds, world, stream, score, delay, full_information = run
+    everyone = score.spoke[:0]
+    for number in range(start, stop):
+        changed = world.advance(number, score.cursor[2], stream)
+        form = rounds.take(number, world.advice, len(world.losses), everyone, everyone)
+        if form == INVALID:
+            return number
+        action, _ = rounds.decide(number, form, everyone, learner, sampler)
+        if full_information:
+            outcomes = rounds.memos[rounds.slot(number)]
+            for other in range(len(world.losses)):
+                outcomes[other] = world.outcome(other, stream)
+            loss = outcomes[action]
+        else:
+            loss = world.outcome(action, stream)
+        if not 0 <= loss <= 1:
+            return number
+        rounds.entry(number)["loss"] = loss
+        score.charge(rounds.advice(number, form), world.losses, action, changed or number == 0)
+        if number >= delay:
+            rounds.teach(number - delay, learner, rounds.entry(number - delay)["loss"])
+        if number + 1 == score.checkpoints[score.cursor[1]]:
+            learner.weigh(rounds.advice(number, PLAIN))
+            score.record(learner.weights)
+    return -1

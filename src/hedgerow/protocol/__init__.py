@@ -1,0 +1,1 @@
+"""The messages, statuses and limits that the service and the client share."""
