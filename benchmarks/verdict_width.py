@@ -52,13 +52,13 @@ def theirs(log):
     return widths, time.process_time() - began
 
 
-def ours(log, actions, chances=None):
+def ours(log, actions, distribution=None):
     from hedgerow import verdict
 
     began, policies = time.process_time(), log["advice"].shape[1]
     evidence = verdict.start(policies, actions)
-    verdict.feed(evidence, *log.values(), chances=chances)
-    board = verdict.Leaderboard(evidence, range(policies)).leaderboard().sort("expert")
+    verdict.feed(evidence, *log.values(), distribution=distribution)
+    board = verdict.Leaderboard(evidence, range(policies)).table().sort("expert")
     return (board["upper"] - board["lower"]).to_numpy(), time.process_time() - began
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 import hedgerow as hr
 from hedgerow.algorithms import ALGORITHMS
-from hedgerow.bandit.saving import fixed_arrays, ring_slots
+from hedgerow.core.serialization import export_state
+from hedgerow.kernels.advice import PLAIN, SOFT
 
 OURS = sorted(name for name, cls in ALGORITHMS.items() if cls.__module__.startswith("hedgerow."))
 STEPPED = [name for name in OURS if not ALGORITHMS[name].full_information]
@@ -35,18 +36,40 @@ def random_advice(form, rounds, experts, actions, seed=0):
     return shares, shares
 
 
+def engine(bandit):
+    return bandit._backend.last_seen().driver.engine
+
+
+def comparable(saved):
+    """Field by field, since a record's padding holds anything."""
+    if isinstance(saved, dict) or getattr(getattr(saved, "dtype", None), "names", None):
+        return {
+            name: comparable(saved[name])
+            for name in (saved if isinstance(saved, dict) else saved.dtype.names)
+        }
+    return (saved.shape, saved.tobytes()) if isinstance(saved, np.ndarray | np.generic) else saved
+
+
+def saved_state(state):
+    """Everything that a state would save, in a form that can be compared."""
+    saved = export_state(state)
+    whole, forms = saved["decisions"]["whole"], saved["decisions"]["entries"]["form"]
+    forms = forms[len(forms) - len(whole["shares"]) :]
+    whole["shares"][forms != SOFT] = whole["picks"][forms == PLAIN] = (
+        0  # These hold whatever was there before.
+    )
+    return comparable(saved)
+
+
 def state(bandit):
-    """Everything that a bandit would save, in a form that can be compared."""
-    engine = bandit._machine.engine
-    arrays = dict(fixed_arrays(engine)) | {name: ring[slots] for name, ring, slots in ring_slots(engine)}
-    return repr(({name: array.tolist() for name, array in arrays.items()}, bandit.experts, bandit.actions))
+    return saved_state(bandit._backend.last_seen())
 
 
 def force(bandit, advice, action):
     """A copy of `bandit` whose next decision is `action`, found by skipping random draws; and that decision."""
     for skipped in range(200):
         trial = copy.deepcopy(bandit)
-        trial._machine.engine.sampler.stream.state[:] = np.random.SFC64(skipped).state["state"]["state"]
+        engine(trial).sampler.stream.state[:] = np.random.SFC64(skipped).state["state"]["state"]
         if (decision := trial.choose(advice)).action == action:
             return trial, decision
     raise AssertionError(f"action {action} is never played")

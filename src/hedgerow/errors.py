@@ -8,6 +8,11 @@ class HedgerowError(Exception):
 class InputError(HedgerowError, ValueError):
     """An argument, a request or a file is wrong. The message names the cause and the place."""
 
+    row: int | None = None  # In a batch, this is the row that is wrong.
+
+    def __str__(self) -> str:
+        return super().__str__() if self.row is None else f"row {self.row}: {super().__str__()}"
+
 
 class UnsupportedError(InputError):
     """The chosen algorithm cannot do what was asked."""

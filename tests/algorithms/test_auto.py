@@ -8,8 +8,8 @@ from driving import Clock, random_advice
 
 import hedgerow as hr
 from hedgerow.algorithms import Problem
-from hedgerow.algorithms.auto.cues import CUES
-from hedgerow.algorithms.auto.regression import MEAN, RIVALRY, VARIANCE, new_regression, vote_worth
+from hedgerow.algorithms.auto.features import FEATURES
+from hedgerow.algorithms.auto.regression import EXCLUSIVE, MEAN, VARIANCE, new_regression, vote_scale
 from hedgerow.environments import Experts, Table
 from hedgerow.kernels.advice import PICKED, SOFT, Advice
 from hedgerow.kernels.rounds import Round
@@ -46,17 +46,17 @@ def test_plain_python_and_compiled_code_play_alike():
 
 def test_the_regression_steps_along_the_gradient_of_its_own_forecast():
     rng, regression = np.random.default_rng(0), new_regression(3, 4, advised=True)
-    shares, cues = rng.dirichlet(np.ones(4), 3), rng.random((4, CUES))
+    shares, features = rng.dirichlet(np.ones(4), 3), rng.random((4, FEATURES))
     advice = Advice(SOFT, np.zeros(3, np.int32), shares.T.copy())
-    tables = regression.cues, regression.actions, regression.experts, regression.pairs
+    tables = regression.features, regression.actions, regression.experts, regression.pairs
     for table in tables:
         table[:, MEAN] = rng.normal(size=table[:, MEAN].shape)
 
     def log_odds():
-        by_cue, by_action, by_expert, by_pair = (table[:, MEAN] for table in tables)
+        by_feature, by_action, by_expert, by_pair = (table[:, MEAN] for table in tables)
         votes = np.einsum("ia,aim->am", shares, by_expert + by_pair.reshape(4, 3, -1))
-        scores = cues @ by_cue + by_action + vote_worth(advice.picks) * votes - 0.5
-        return scores[0] - np.log(1 + RIVALRY * np.exp(scores[1:]).sum(axis=0))
+        scores = features @ by_feature + by_action + vote_scale(advice.picks) * votes - 0.5
+        return scores[0] - np.log(1 + EXCLUSIVE * np.exp(scores[1:]).sum(axis=0))
 
     start, expected = log_odds(), []
     for table in tables:
@@ -65,10 +65,10 @@ def test_the_regression_steps_along_the_gradient_of_its_own_forecast():
             slope = (log_odds() - start) / 1e-6
             row[MEAN] -= 1e-6
             expected.append(row[MEAN] + 0.3 * row[VARIANCE] * slope)
-    regression.predict(advice, cues.ravel(), -0.5)
+    regression.predict(advice, features.ravel(), -0.5)
     assert np.log(regression.odds[0]) == pytest.approx(start)
-    regression.linearise(cues.ravel(), 0)
-    regression.update(advice, cues.ravel(), np.full(4, 0.3), np.zeros(4))
+    regression.linearise(features.ravel(), 0)
+    regression.update(advice, features.ravel(), np.full(4, 0.3), np.zeros(4))
     assert np.concatenate(tables)[:, MEAN] == pytest.approx(np.array(expected), abs=1e-4)
 
 
@@ -167,4 +167,4 @@ def test_a_revised_round_leaves_the_sums_as_if_it_had_been_right(loss):
         assert revised.master.losses == pytest.approx(direct.master.losses)
     for name in "rounds", "rewards", "squares":
         assert revised.learned.sums[name] == pytest.approx(direct.learned.sums[name])
-    assert revised.learned.cues.trials == pytest.approx(direct.learned.cues.trials)
+    assert revised.learned.features.variances == pytest.approx(direct.learned.features.variances)

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+from driving import engine
 
 import hedgerow as hr
 from hedgerow.algorithms import Problem
@@ -80,7 +81,7 @@ def test_each_step_of_the_proof_holds_on_every_path(form, seed):
 def regrets_when_fooled(rounds, seed):
     """Auto's and the learned expert's regret after each round, when the latter's favourite always loses."""
     bandit, advice = hr.Bandit(2, 2, seed=seed), np.array([0, 1])
-    proposal = bandit._machine.engine.learner.learned.proposal
+    proposal = engine(bandit).learner.learned.proposal
     proposed, played = np.zeros((rounds, 2)), np.zeros(rounds)
     for round in range(rounds):
         decision = bandit.choose(advice)

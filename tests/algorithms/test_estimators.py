@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from driving import force, random_advice
+from driving import engine, force, random_advice
 
 import hedgerow as hr
 from hedgerow.kernels.advice import SOFT, Advice
@@ -43,11 +43,11 @@ def test_the_gated_estimate_is_unbiased_and_spares_a_sleeper(floors):
         np.array([[0.2, 0.5, 0.3], [1, 0, 0], [0, 0.5, 0.5], [0, 0, 0]]),
         np.array([0.9, 0.1, 0.5]),
     )
-    mean = -bandit._machine.engine.learner.master.losses
+    mean = -engine(bandit).learner.master.losses
     for action in range(3):
         trial, decision = force(bandit, theta, action)
         trial.update(decision.id, loss=losses[action])
-        mean += decision.probability * trial._machine.engine.learner.master.losses
+        mean += decision.probability * engine(trial).learner.master.losses
     own = np.average(theta[:3] @ losses, weights=bandit.weights[:3])
     assert mean == pytest.approx([*(theta[:3] @ losses - own), 0], abs=1e-12)
 

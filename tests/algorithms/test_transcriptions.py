@@ -3,11 +3,11 @@ import math
 import numpy as np
 import pytest
 import transcriptions as plain
-from driving import force, random_advice
+from driving import engine, force, random_advice
 
 import hedgerow as hr
 from hedgerow.algorithms.doubling_qftrl import EPOCH, begin_epoch
-from hedgerow.kernels.tsallis import new_leader
+from hedgerow.kernels.tsallis import new_solver
 
 T = 300
 PAIRS = {
@@ -84,7 +84,7 @@ def test_known_values(algorithm, expected):
 def test_a_tie_does_not_restart(advice):
     bandit, levels = hr.Bandit(3, 3, hr.DoublingQFTRL(horizon=16, guess=0.25), seed=0), []
     for _ in range(16):
-        levels.append(bandit._machine.engine.learner.epoch["level"][0])
+        levels.append(engine(bandit).learner.epoch["level"][0])
         bandit.update(bandit.choose(advice).id, loss=0.7)
     assert levels == [-3] * 3 + [-2] * 5 + [-1] * 8
 
@@ -97,7 +97,7 @@ def test_levels_are_exact(capacity, level):
 
 @pytest.mark.parametrize("q", [0.05, 0.5, 0.7, 0.999])
 def test_the_tsallis_step_survives_any_jump(q):
-    leader = new_leader(3)
+    leader = new_solver(3)
     for losses in [0, 1e6, 1e12], [1e12, 1e6, 0], [3, 2, 1], [1e12] * 3:
         leader.losses[:] = losses
         leader.follow(q, 0.5)

@@ -157,7 +157,7 @@ def test_old_ids_are_forgotten_but_pending_ones_never():
     bandit.choose(id="last")
     with pytest.raises(UnknownDecisionError):
         bandit.update(0, 0)
-    assert len(bandit._ids.claims) <= 11
+    assert len(bandit._backend.state.records.ids) <= 11
 
 
 def test_a_batch_is_its_rows_in_turn():

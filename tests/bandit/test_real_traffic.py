@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from driving import Clock, force, make, random_advice
+from driving import Clock, engine, force, make, random_advice
 from hypothesis import given
 from hypothesis import strategies as st
 
 import hedgerow as hr
 from hedgerow.algorithms import DEFAULT
-from hedgerow.bandit import assembly
+from hedgerow.core import buffers
 from hedgerow.errors import ConflictError, InputError, UnsupportedError
 
 robust = pytest.mark.parametrize("name", sorted({DEFAULT, "adaptive"}))
@@ -100,7 +100,7 @@ def test_a_new_action_is_not_charged_for_rounds_before_it_came():
     decision = bandit.choose()
     bandit.add_action(2)
     bandit.update(decision.id, 0)
-    assert bandit._machine.engine.learner.master.losses[2] == 0
+    assert engine(bandit).learner.master.losses[2] == 0
 
 
 @robust
@@ -189,15 +189,15 @@ def test_a_batch_rewarded_in_reverse_is_not_taken_for_silence(name):
     bandit = make(name, 4)
     decisions = bandit.choose_many(200)
     bandit.update_many(decisions.ids[::-1], [0.5] * 200)
-    assert bandit._machine.tally["presumed"] == 0
+    assert engine(bandit).ledger.delay.statistics["presumed"] == 0
 
 
 def test_memory_bounds_what_is_pending(monkeypatch):
-    monkeypatch.setattr(assembly, "MAX_RING_BYTES", 2**16)
+    monkeypatch.setattr(buffers, "MAX_BUFFER_BYTES", 2**16)
     bandit = make("adaptive", 10, 10)
     bandit.choose_many(random_advice("picked", 2000, 10, 10)[0])
     bandit.choose_many(random_advice("soft", 2000, 10, 10)[0])
-    assert bandit._machine.engine.ledger.rounds.shares.nbytes <= 2**16
+    assert engine(bandit).ledger.rounds.shares.nbytes <= 2**16
     assert bandit.counts["evicted"] == bandit.counts["defaulted"] == 4000 - bandit.counts["pending"]
 
 

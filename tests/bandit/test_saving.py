@@ -5,7 +5,7 @@ import pytest
 from driving import Clock, state
 
 import hedgerow as hr
-from hedgerow.bandit import saving
+from hedgerow.core import serialization
 from hedgerow.errors import StorageError
 
 
@@ -45,7 +45,7 @@ def test_damage_is_refused_or_harmless(saved):
 
 
 def test_a_newer_format_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(saving, "FORMAT", saving.FORMAT + 1)
+    monkeypatch.setattr(serialization, "FORMAT", serialization.FORMAT + 1)
     saved[0].save(saved[1])
     monkeypatch.undo()
     with pytest.raises(StorageError, match="newer hedgerow"):
@@ -60,7 +60,7 @@ def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
         file.write(b"half")
         raise OSError("no space")
 
-    monkeypatch.setattr(saving, "write", run_out_of_space)
+    monkeypatch.setattr(serialization, "write", run_out_of_space)
     with pytest.raises(OSError, match="no space"):
         bandit.save(path)
     assert [file.read_bytes() for file in path.parent.iterdir()] == [before]

@@ -1,15 +1,14 @@
-import io
 import threading
 from contextlib import contextmanager
 
-import numpy as np
+import msgspec
+from driving import comparable, saved_state
 
-from hedgerow.kernels.advice import SOFT
 from hedgerow.service.server import Server
+from hedgerow.store.commits import decode_commit
 from hedgerow.store.database import Database
-from hedgerow.store.events import Commit, decode
 from hedgerow.store.journal import Journal
-from hedgerow.store.replica import Notes, Replica, saved_form
+from hedgerow.store.replica import Metadata, Replica
 
 ACTIONS, EXPERTS = ["x", "y", "z"], ["a", "b"]
 ADVICE = {"a": "x", "b": "y"}
@@ -45,8 +44,8 @@ def replayed(store, name):
     with database.reading() as connection:
         journal.follow(connection)
         for row in journal.checked_rows(connection):
-            commit = decode(row.body, Commit)
-            replica = replica or Replica(commit.events[0].saved, Notes(commit.time))
+            commit = decode_commit(row.body)
+            replica = replica or Replica(name, commit.events[0].saved, Metadata(commit.time))
             replica.replay(commit)
     database.close()
     return replica
@@ -54,16 +53,10 @@ def replayed(store, name):
 
 def state_of(replica):
     """Everything that a snapshot holds, in a form that can be compared."""
-    with np.load(io.BytesIO(saved_form(replica.bandit))) as file:
-        arrays = dict(file)
-    shares, forms = arrays["rounds.shares"], arrays["rounds.entries"]["form"]
-    shares[forms[len(forms) - len(shares) :] != SOFT] = 0  # such a slot holds whatever was there before
-    state = {name: comparable(array) for name, array in arrays.items()}
-    for name in ("totals", "actions", "experts"):
-        state[f"history.{name}"] = comparable(getattr(replica.history, name))
-    return state | {"now": replica.now, "refusals": dict(replica.refusals)}
-
-
-def comparable(array):
-    """Field by field, since a record's padding holds anything."""
-    return [array[name].tobytes() for name in array.dtype.names] if array.dtype.names else array.tobytes()
+    metadata = replica.metadata
+    history = comparable(msgspec.structs.asdict(metadata.traffic))
+    return saved_state(replica.state) | {
+        "history": history,
+        "now": metadata.now,
+        "refusals": dict(metadata.refusals),
+    }

@@ -111,11 +111,11 @@ class Load:
         accepted = Counter(id for id, receipt in self.receipts if receipt == "accepted")
         assert set(accepted.values()) == {1}
         assert {receipt for _, receipt in self.receipts} == {"accepted", "duplicate"}
-        export(bandit._keeper.database, "test", folder / "log.parquet")
+        export(bandit._backend.database, "test", folder / "log.parquet")
         logged = pl.read_parquet(folder / "log.parquet")["id", "action", "probability", "reward"].rows()
         told = [(id, it.action, it.probability, self.rewards[id]) for id, it in self.decisions.items()]
         assert sorted(logged) == sorted(told)
-        assert state_of(bandit._keeper.load()) == state_of(replayed(store, "test"))
+        assert state_of(bandit._backend.journal.replica) == state_of(replayed(store, "test"))
         for client in self.clients:
             assert client.weights.tolist() == bandit.weights.tolist()
         lost = total - len(accepted)

@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 import hedgerow as hr
 from hedgerow.errors import ConflictError, UnknownDecisionError
-from hedgerow.store import archive, journal
+from hedgerow.store import journal, records
 
 WINDOW, MAX_PENDING = 10, 6
 IDS, HANDLES = st.integers(0, 24), st.integers(0, 1)
@@ -84,17 +84,17 @@ class Calls(RuleBasedStateMachine):
 
     def teardown(self):
         for bandit in getattr(self, "handles", ()):
-            with bandit._keeper.transaction() as transaction:
-                kept = state_of(transaction.replica)
-                totals = transaction.replica.history.totals.sum(axis=0)
+            with bandit._backend.transaction() as replica:
+                kept = state_of(replica)
+                totals = replica.metadata.traffic.totals.sum(axis=0)
             assert kept == state_of(replayed(self.store, self.name))
             kinds = ("decisions", "rewarded", "defaulted", "discarded")
             assert totals[:4].tolist() == [bandit.counts[kind] for kind in kinds]
-            bandit._keeper.database.close()
+            bandit._backend.database.close()
 
 
 def test_random_calls_agree_with_the_model(store, monkeypatch):
-    monkeypatch.setattr(archive, "BLOCK", 2)
+    monkeypatch.setattr(records, "BLOCK", 2)
     monkeypatch.setattr(journal, "MIN_BACKLOG", 0)
     steady = {"derandomize": True, "database": None, "deadline": None, "suppress_health_check": HealthCheck}
     quick = settings(max_examples=15, stateful_step_count=40, phases=[Phase.generate], **steady)

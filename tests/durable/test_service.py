@@ -96,14 +96,14 @@ def test_each_kind_of_reward_has_its_status_and_its_counter(server, clock):
 
 
 def test_concurrent_requests_share_a_commit_and_a_bad_one_spoils_no_other(server, sqlite):
-    desk, pause = server.registry.desks["b"], threading.Event()
+    batcher, pause = server.registry.batchers["b"], threading.Event()
     asks = [
         {"advice": {"a": "w"} if number % 5 == 0 else ADVICE, "id": number // 2} for number in range(2, 22)
     ]
     with ThreadPoolExecutor(20) as threads:
-        with desk.keeper._lock:
+        with batcher.backend.lock:
             answers = threads.map(lambda ask: send(server, "POST", "/bandits/b/decisions", ask), asks)
-            while len(desk._queue) < 20:
+            while len(batcher.queue) < 20:
                 pause.wait(0.01)
         assert [status for status, _ in answers] == [200 if ask["advice"] is ADVICE else 400 for ask in asks]
     assert send(server, "GET", "/bandits/b")[1]["counts"]["decisions"] == 10
@@ -251,7 +251,7 @@ def test_a_warm_start_is_learned_once(server, sqlite):
     assert (
         client.warm_start(log, **reading) == client.warm_start(log, **reading) == expected == {"learned": 40}
     )
-    assert client.weights.tolist() == local.weights.tolist() == replayed(sqlite, "b").bandit.weights.tolist()
+    assert client.weights.tolist() == local.weights.tolist() == replayed(sqlite, "b").state.weights().tolist()
     assert client.weights[0] > 0.5
 
 

@@ -1,5 +1,6 @@
 """What a store adds to the contract: restarts, sharing, failed commits, damage and old ids."""
 
+import inspect
 import multiprocessing
 import pickle
 import sqlite3
@@ -9,16 +10,16 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 import sqlalchemy as sa
+from driving import engine
 from durable.cluster import PASSWORD
 from durable.helpers import ACTIONS, ADVICE, EXPERTS, replayed, state_of
 from msgspec.structs import astuple
 
 import hedgerow as hr
-from hedgerow.bandit.machine import Machine
+from hedgerow.core.state import BanditState
 from hedgerow.errors import ConflictError, InputError, StorageError, UnknownBanditError, UnknownDecisionError
 from hedgerow.store import journal, pruning, schema, snapshots
 from hedgerow.store.database import Database
-from hedgerow.store.durable import DurableBandit
 from hedgerow.store.replica import Replica
 
 DAY = 86_400
@@ -34,13 +35,17 @@ def run(store, statement):
 
 
 def state(bandit):
-    with bandit._keeper.transaction() as transaction:
-        return state_of(transaction.replica)
+    with bandit._backend.transaction() as replica:
+        return state_of(replica)
 
 
-def test_every_public_name_of_a_bandit_has_a_durable_form():
-    public = {name for name in dir(hr.Bandit(2)) if not name.startswith("_")}
-    assert public - set(vars(DurableBandit)) == {"load", "open"}
+def test_a_stored_bandit_is_a_bandit_of_the_class_that_was_asked_for(sqlite):
+    class Mine(hr.Bandit):
+        pass
+
+    assert type(stored(sqlite)) is hr.Bandit
+    assert type(Mine(2, store=sqlite, name="mine")) is type(Mine.open(sqlite, "mine")) is Mine
+    assert dir(stored(sqlite)) == dir(hr.Bandit(2))
 
 
 CALLS = {
@@ -64,8 +69,10 @@ CALLS = {
 def test_every_method_is_journalled_or_changes_nothing(sqlite, tmp_path):
     """A new method must join CALLS; if it changes anything that the journal lacks, this fails."""
     reads = {"save": lambda bandit: bandit.save(tmp_path / "saved")}
-    reads |= {"leaderboard": DurableBandit.leaderboard, "verdict": DurableBandit.verdict}
-    methods = {name for name, it in vars(DurableBandit).items() if callable(it) and not name.startswith("_")}
+    reads |= {"leaderboard": hr.Bandit.leaderboard, "verdict": hr.Bandit.verdict}
+    methods = {
+        name for name, it in vars(hr.Bandit).items() if inspect.isfunction(it) and not name.startswith("_")
+    }
     assert methods == {*CALLS, *reads}
     for name, call in (CALLS | reads).items():
         bandit = stored(sqlite, name)
@@ -140,7 +147,7 @@ def test_a_bandit_that_was_opened_before_a_fork_works_on_both_sides(store):
     child.start()
     for _ in range(30):
         bandit.choose(ADVICE)
-        bandit._keeper.database.close()  # as a parent that exits would
+        bandit._backend.database.close()  # as a parent that exits would
     child.join()
     assert (child.exitcode, bandit.counts["decisions"]) == (0, 61)
 
@@ -167,9 +174,9 @@ def test_after_a_failed_commit_memory_matches_the_store(store, monkeypatch, comm
 @pytest.mark.parametrize("algorithm", ["auto", "even-split"])
 def test_a_replay_keeps_the_acknowledged_answers(sqlite, monkeypatch, algorithm):
     """As if the first server's processor had drawn something else."""
-    real, other = Machine.choose_many, (np.ones(40, np.int64), np.full(40, 0.125))
+    real, other = BanditState.decide_parsed, (np.ones(40, np.int64), np.full(40, 0.125))
     with monkeypatch.context() as patch:
-        patch.setattr(Machine, "choose_many", lambda *given: real(*given[:5], other))
+        patch.setattr(BanditState, "decide_parsed", lambda *given: real(*given[:4], other))
         first = stored(sqlite, algorithm=algorithm)
         first.update_many(first.choose_many([ADVICE] * 40, ids=range(40)).ids[:20], np.ones(20))
     again = hr.Bandit.open(sqlite, "test")
@@ -215,8 +222,8 @@ def test_old_ids_are_answered_until_they_are_pruned(store, clock):
     clock.now += DAY + 9
     bandit.choose_many([ADVICE] * 3000)
     bandit.choose(ADVICE)
-    assert pruning.prune(bandit._keeper, DAY + 10) == 0
-    assert not bandit._keeper.load().bandit._ids.claims
+    assert pruning.prune(bandit._backend, DAY + 10) == 0
+    assert not bandit._backend.last_seen().records.ids
     assert list(bandit.choose_many([ADVICE] * 3, ids=old.ids)) == list(old)
     with pytest.raises(ConflictError):
         bandit.choose({"a": "z"}, id="paid")
@@ -226,8 +233,8 @@ def test_old_ids_are_answered_until_they_are_pruned(store, clock):
     assert bandit.counts.items() >= {"duplicate": 3, "conflicting": 2, "late": 1}.items()
     clock.now += 2
     with pytest.raises(InputError, match="window plus a day"):
-        pruning.prune(bandit._keeper, DAY)
-    assert pruning.prune(bandit._keeper, DAY + 10) == 5
+        pruning.prune(bandit._backend, DAY)
+    assert pruning.prune(bandit._backend, DAY + 10) == 5
     assert state(idle) == state(bandit)  # it had fallen behind what was pruned
     assert bandit.update(own[0], 1.0) == "late"
     with pytest.raises(UnknownDecisionError):
@@ -242,7 +249,7 @@ def test_start_up_and_memory_do_not_grow_with_history(sqlite, monkeypatch):
     monkeypatch.setattr(Replica, "replay", lambda *given: replays.append(replay(*given)))
     for step in range(100):
         bandit.update_many(bandit.choose_many([ADVICE] * 200).ids, np.ones(200))
-        rings.append(len(bandit._keeper.load().bandit._machine.engine.ledger.rounds.entries))
+        rings.append(len(engine(bandit).ledger.rounds.entries))
         if step % 10 == 9:
             replays.clear()
             assert state(hr.Bandit.open(sqlite, "test")) == state(bandit)
@@ -300,9 +307,9 @@ def test_damage_is_loud_and_stays_with_its_bandit(store, damage):
 def test_a_newer_or_incomplete_store_is_refused(store):
     database = Database(store)
     for statement, cause in (
-        ("UPDATE hedgerow_version SET version = 2", "needs a newer hedgerow"),
-        ("UPDATE hedgerow_version SET version = 1", None),
-        ("DROP TABLE hedgerow_claims", "damaged"),
+        (f"UPDATE hedgerow_version SET version = {schema.VERSION + 1}", "needs a newer hedgerow"),
+        (f"UPDATE hedgerow_version SET version = {schema.VERSION}", None),
+        ("DROP TABLE hedgerow_ids", "damaged"),
     ):
         with database.writing() as connection:
             connection.exec_driver_sql(statement)

@@ -16,6 +16,7 @@ from formats import scenarios
 from formats.stores import copy_of
 
 import hedgerow as hr
+from hedgerow.core import serialization
 from hedgerow.errors import ConflictError, UnknownDecisionError
 
 FACTS = {path.parent: json.loads(path.read_text()) for path in Path(__file__).parent.glob("*/facts.json")}
@@ -117,3 +118,7 @@ def test_the_service_keeps_its_counters_its_history_and_its_warm_starts(folder, 
             history, counts = json.load(response), FACTS[folder]["bandits.db"]["pruned"]["counts"]
     for name in "decisions", "pending", "rewarded", "defaulted", "discarded":
         assert sum(history[name]) == counts[name]
+
+
+def test_every_earlier_format_has_its_files():
+    assert {int(folder.name) for folder in FACTS} >= set(range(1, serialization.FORMAT))

@@ -108,3 +108,18 @@ def test_plain_python_gives_the_same_results(package):
     compiled = package.run(code)
     package.env = {"NUMBA_DISABLE_JIT": "1", "PYTHONWARNINGS": "ignore"}
     assert package.run(code) == compiled != ""
+
+
+@pytest.mark.parametrize("verb", ["read", "written"])
+def test_a_cache_that_fails_says_so_once(package, capfd, verb):
+    twice = ASK.format(OURS, 0.0) + "ask(Box(0))"
+    package.run(twice)
+    package.run(twice)
+    assert capfd.readouterr().err == ""
+    for file in (package.root / "cache").rglob("*.nbz"):
+        file.write_bytes(b"damaged")
+    if verb == "written":
+        package.env["NUMBA_CACHE_DIR"] = str(package.kernels / "caller.py" / "below a file")
+    package.run(twice)
+    (line,) = capfd.readouterr().err.splitlines()
+    assert f"cannot be {verb}" in line

@@ -43,7 +43,7 @@ def test_it_counts_in_decision_order_with_the_probabilities_of_the_time():
         bandit.update_many(decisions.ids[::-1].copy(), rewards[::-1])
         log.append((decisions.actions, decisions.probabilities, rewards))
     feed(evidence := start(3, 3), advice.reshape(-1, 3), *map(np.concatenate, zip(*log, strict=True)))
-    boards = bandit.leaderboard(), Leaderboard(evidence, "abc").leaderboard()
+    boards = bandit.leaderboard(), Leaderboard(evidence, "abc").table()
     np.testing.assert_allclose(*(board.sort("expert")["effective_rounds", "rounds"] for board in boards))
 
 

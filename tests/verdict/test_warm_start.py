@@ -20,9 +20,9 @@ def traffic(rows, seed):
 def logged(rows=3000):
     """A logger that mostly follows the third expert."""
     right, advice = traffic(rows, 0)
-    chances = np.array([0.8, 0.1, 0.1])
-    played, names = np.random.default_rng(1).choice(3, rows, p=chances), np.array(ACTIONS)
-    log = {"action": names[played], "probability": chances[played], "reward": (played == right) * 1.0}
+    distribution = np.array([0.8, 0.1, 0.1])
+    played, names = np.random.default_rng(1).choice(3, rows, p=distribution), np.array(ACTIONS)
+    log = {"action": names[played], "probability": distribution[played], "reward": (played == right) * 1.0}
     return pl.DataFrame(log | dict(zip(EXPERTS, names[advice].T, strict=True))), advice
 
 

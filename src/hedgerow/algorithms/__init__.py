@@ -1,4 +1,4 @@
-"""The learners, a file each. Every file here is imported, and every `Algorithm` in it enrols by its name."""
+"""The learners, a file each. Every file here is imported, and every `Algorithm` in it is registered by its name."""
 
 import importlib
 import pkgutil
@@ -15,7 +15,7 @@ for _module in pkgutil.iter_modules(__path__):
 
 
 def lookup(name: str) -> type[Algorithm]:
-    """The algorithm of this name, however it is cased or hyphenated."""
+    """Return the algorithm of this name, however it is cased or hyphenated."""
     for known, algorithm in ALGORITHMS.items():
         if known.replace("-", "") == name.lower().replace("-", "").replace("_", ""):
             return algorithm
@@ -23,7 +23,7 @@ def lookup(name: str) -> type[Algorithm]:
 
 
 def as_algorithm(given: Algorithm | type[Algorithm] | str | None) -> Algorithm:
-    """An algorithm from an instance, a class, a name, or None for the default."""
+    """Return an algorithm from an instance, a class, a name, or None for the default."""
     if given is None or isinstance(given, str):
         return lookup(DEFAULT if given is None else given)()
     if isinstance(given, type) and issubclass(given, Algorithm):

@@ -24,16 +24,16 @@ class Problem:
     experts: int
     actions: int
     advised: bool = True
-    priors: Floats | None = None  # [N] positive, in proportion to the trust in each expert
+    priors: Floats | None = None  # [N] These are positive, and need not sum to 1.
 
     @property
     def width(self) -> int:
-        """The most actions that the advice can tell apart, min(K, N)."""
+        """The largest number of actions that the advice can tell apart, which is min(K, N)."""
         return min(self.experts, self.actions)
 
     @property
-    def trust(self) -> Floats:
-        """The priors, equal unless given."""
+    def prior_weights(self) -> Floats:
+        """The priors, which are equal unless they were given."""
         return np.ones(self.experts) if self.priors is None else self.priors
 
 
@@ -42,27 +42,34 @@ class Conditions:
     """What a bound may depend on, in a run with equal priors, no delay and no abstention."""
 
     rounds: int
-    capacity: float  # at least the mean over the rounds
+    capacity: float  # This is at least the mean over the rounds.
     restricted: bool = False
-    soft: bool = True  # the advice may be distributions
+    soft: bool = True  # The advice may be probabilities.
 
 
 @dataclass(frozen=True, repr=False)
 class Algorithm(ABC):
+    """An algorithm's settings. A subclass is a frozen dataclass with a `start` method, and is known by its name.
+
+    The class variables below declare what it can do. docs/simulate.md shows how to write one.
+    """
+
     name: ClassVar[str]
-    full_information: ClassVar[bool] = False  # it must see every action's outcome
-    knows_probabilities: ClassVar[bool] = True  # they are the real chances, given the past
-    plays_its_weights: ClassVar[bool] = True  # otherwise they only say whom it trusts
+    full_information: ClassVar[bool] = False  # It must see every action's outcome.
+    knows_probabilities: ClassVar[bool] = True  # Its probabilities are the true ones, given the past.
+    plays_its_weights: ClassVar[bool] = True  # Otherwise its weights only rank the experts.
     takes_priors: ClassVar[bool] = False
-    takes_floors: ClassVar[bool] = False
-    # None if `weigh`, and `learn` with a memo of zeros and only the played action's advice, are all it needs.
+    takes_floors: ClassVar[bool] = False  # It still learns when some traffic is reserved, also for exploring.
+    takes_warm_start: ClassVar[bool] = False  # It can learn from another policy's choices.
+    # This says why it cannot play under restricted advice. One that can needs only `weigh`, and `learn` with a
+    # memo of zeros and the advice about the played action.
     not_restricted: ClassVar[str | None] = "it has no rule for choosing an expert unseen"
 
-    def __init_subclass__(cls, name: str | None = None, enrol: bool = True) -> None:
+    def __init_subclass__(cls, name: str | None = None, register: bool = True) -> None:
         cls.name = name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
         cls.__repr__ = Algorithm.__repr__  # type: ignore[method-assign]
         taken = ALGORITHMS.get(cls.name)
-        if enrol and not (taken and taken.__module__.startswith("hedgerow.")):
+        if register and not (taken and taken.__module__.startswith("hedgerow.")):
             ALGORITHMS[cls.name] = cls
 
     def __repr__(self) -> str:
@@ -78,14 +85,24 @@ class Algorithm(ABC):
 
     @property
     def last_round(self) -> int | None:
-        """The round after which it refuses to go on."""
+        """The round after which it refuses to go on, if there is one."""
         return None
 
     @abstractmethod
-    def start(self, problem: Problem) -> CompiledLearner: ...
+    def start(self, problem: Problem) -> CompiledLearner:
+        """Return a learner that has seen no round.
+
+        Args:
+            problem: The numbers of `experts` and `actions`, and the priors.
+        """
+
+    def require(self, ability: str, feature: str) -> None:
+        """Raise `UnsupportedError`, which names `feature`, unless the class variable `ability` is set."""
+        if not getattr(self, ability):
+            raise UnsupportedError(f"{type(self).__name__} takes no {feature}; Auto and Adaptive do")
 
     def start_restricted(self, problem: Problem) -> RestrictedLearner:
-        """A learner for restricted advice."""
+        """Return a learner for restricted advice, or raise `UnsupportedError`."""
         if self.not_restricted:
             raise UnsupportedError(
                 f"{type(self).__name__} cannot play under restricted advice, because {self.not_restricted}; "
@@ -94,26 +111,29 @@ class Algorithm(ABC):
         return new_restricted_learner(self.start(problem), problem.experts, self.memo_size(problem))
 
     def bound(self, problem: Problem, conditions: Conditions) -> Bound | None:
-        """The theorem that covers it with these settings, if there is one."""
+        """Return the bound on its expected regret, if a theorem covers these settings and conditions."""
         return None
 
     def memo_size(self, problem: Problem) -> int:
-        """How many numbers the learner notes with a decision. A larger problem's memo is padded with 0."""
+        """Return how many numbers the learner notes with a decision. When the problem grows, zeros are added."""
         return 0
 
     def for_rounds(self, rounds: int) -> Self:
-        """This algorithm, told the length of a simulation."""
+        """Return this algorithm, tuned for this many rounds if it needs a horizon and has none."""
         return self
 
     def resize(self, learner: Any, problem: Problem, retired: Flags) -> CompiledLearner:
-        """`learner` for a problem with experts or actions appended. `retired` marks the old experts."""
-        raise UnsupportedError(
-            f"{type(self).__name__} cannot take new experts or actions; Auto and Adaptive can"
-        )
+        """Return `learner` for a problem with more experts or actions. `retired` is a mask of its old experts."""
+        raise NotImplementedError
+
+    @property
+    def takes_new_members(self) -> bool:
+        """Whether experts and actions can be added, which is so if it defines `resize`."""
+        return type(self).resize is not Algorithm.resize
 
 
 @dataclass(frozen=True)
-class HorizonTuned(Algorithm, enrol=False):
+class HorizonTuned(Algorithm, register=False):
     """An algorithm whose theorem tunes it for a known number of rounds. It refuses any round past them."""
 
     horizon: int | None = None
@@ -137,7 +157,7 @@ class HorizonTuned(Algorithm, enrol=False):
 
 
 @dataclass(frozen=True)
-class FixedRate(HorizonTuned, enrol=False):
+class FixedRate(HorizonTuned, register=False):
     """A horizon-tuned algorithm with one learning rate. Given only a `rate`, it never stops."""
 
     rate: float | None = None

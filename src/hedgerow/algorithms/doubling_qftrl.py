@@ -10,11 +10,11 @@ from hedgerow import checks
 from hedgerow.algorithms.base import Conditions, HorizonTuned, Problem
 from hedgerow.algorithms.qftrl import QFTRLLearner, tuned_q
 from hedgerow.kernels.advice import Advice
-from hedgerow.kernels.arrays import Floats, Records
+from hedgerow.kernels.arrays import Floats, Records, State
 from hedgerow.kernels.compiler.jit import compiled, kernel
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
-from hedgerow.kernels.tsallis import Leader, new_leader
+from hedgerow.kernels.tsallis import TsallisSolver, new_solver
 from hedgerow.theory import bounds
 from hedgerow.theory.bounds import Bound
 
@@ -26,7 +26,7 @@ EPOCH = np.dtype(
 
 @kernel
 def begin_epoch(epoch: Records, capacity: float, experts: int, horizon: int) -> None:
-    """Tune for the level r with 2^r < capacity <= 2^(r + 1). ceil(log2) is wrong just past a power of two."""
+    """Tune for the level r with 2^r < capacity <= 2^(r + 1). `frexp` finds it without rounding."""
     mantissa, exponent = math.frexp(capacity)
     level = exponent - 2 if mantissa == 0.5 else exponent - 1
     guess = math.ldexp(1.0, level)
@@ -41,8 +41,8 @@ def begin_epoch(epoch: Records, capacity: float, experts: int, horizon: int) -> 
 class DoublingLearner(NamedTuple):
     horizon: int
     epoch: Records
-    leader: Leader
-    weights: Floats  # the leader's
+    solver: TsallisSolver
+    weights: Floats  # These are the solver's.
     estimates: Floats
 
     def weigh(self, advice: Advice) -> None:
@@ -58,18 +58,26 @@ class DoublingLearner(NamedTuple):
         if epoch["disagreement"] > math.ldexp(float(self.horizon), int(epoch["level"]) + 1):
             begin_epoch(self.epoch, epoch["disagreement"] / self.horizon, len(self.weights), self.horizon)
             epoch["restarts"] += 1
-            self.leader.reset()
+            self.solver.reset()
         else:
-            QFTRLLearner(epoch["q"], epoch["rate"], self.leader, self.weights, self.estimates).learn(
+            QFTRLLearner(epoch["q"], epoch["rate"], self.solver, self.weights, self.estimates).learn(
                 round, loss
             )
+
+    def export_state(self) -> State:
+        return {"kind": "doubling-qftrl", "version": 1, "epoch": self.epoch, **self.solver.export_state()}
 
 
 @dataclass(frozen=True)
 class DoublingQFTRL(HorizonTuned):
-    """Algorithm 1, restarted with a new tuning whenever the experts disagree more than it has guessed.
+    """`QFTRL`, restarted with a new tuning whenever the experts disagree more than it has guessed.
 
-    `guess` is the paper's J, a first guess of the mean capacity in (0, N]; by default ln(e^2 N) / horizon.
+    Args:
+        horizon: The number of rounds to tune for. A later decision raises `HorizonError`.
+        guess: The paper's J, a first guess of the mean capacity in (0, N]. The default is ln(e^2 N) / horizon.
+
+    Raises:
+        InputError: A setting is out of range.
     """
 
     guess: float | None = None
@@ -89,7 +97,9 @@ class DoublingQFTRL(HorizonTuned):
         horizon = self.known_horizon()
         if horizon < 2 + math.log(problem.experts):
             return None
-        capacity = conditions.capacity * conditions.rounds / horizon  # rounds not played count as unanimous
+        capacity = (
+            conditions.capacity * conditions.rounds / horizon
+        )  # Rounds that are not played count as unanimous.
         regret = bounds.doubling_qftrl(
             experts=problem.experts, rounds=horizon, capacity=capacity, guess=self.guess
         )
@@ -99,6 +109,6 @@ class DoublingQFTRL(HorizonTuned):
         return 1
 
     def start(self, problem: Problem) -> DoublingLearner:
-        horizon, epoch, leader = self.known_horizon(), np.zeros(1, EPOCH), new_leader(problem.experts)
+        horizon, epoch, solver = self.known_horizon(), np.zeros(1, EPOCH), new_solver(problem.experts)
         begin_epoch(epoch, self.guess_for(problem), problem.experts, horizon)
-        return DoublingLearner(horizon, epoch, leader, leader.weights, np.zeros(problem.experts))
+        return DoublingLearner(horizon, epoch, solver, solver.weights, np.zeros(problem.experts))

@@ -7,7 +7,7 @@ import numpy as np
 
 from hedgerow.algorithms.base import Algorithm, Problem
 from hedgerow.kernels.advice import Advice
-from hedgerow.kernels.arrays import Flags, Floats
+from hedgerow.kernels.arrays import Flags, Floats, State
 from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
@@ -25,6 +25,9 @@ class EvenLearner(NamedTuple):
 
     def learn(self, round: Round, loss: float) -> None:
         """It never learns."""
+
+    def export_state(self) -> State:
+        return {"kind": "even-split", "version": 1}
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow.algorithms.base import FixedRate, Problem
 from hedgerow.kernels.advice import ASLEEP, PLAIN, Advice
-from hedgerow.kernels.arrays import Floats, cell, least
+from hedgerow.kernels.arrays import Floats, State, cell, least
 from hedgerow.kernels.compiler.elementary import exp
 from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.rounds import Round
@@ -18,8 +18,8 @@ from hedgerow.kernels.sum_tree import SumTree, new_sum_tree
 from hedgerow.theory import bounds
 from hedgerow.theory.bounds import Bound
 
-MIN_MASS = 1e-60  # below it the tree is rebuilt around the leader, long before weights underflow
-ARM, ARM_PROBABILITY = range(2)  # the memo
+MIN_MASS = 1e-60  # Below this the tree is rebuilt, long before its weights underflow.
+ARM, ARM_PROBABILITY = range(2)  # These are the places in the memo.
 
 
 @compiled
@@ -27,7 +27,7 @@ class Exp3Learner(NamedTuple):
     rate: float
     losses: Floats
     weights: Floats
-    tree: SumTree  # of exp(-rate (losses - origin))
+    tree: SumTree  # Its leaves are exp(-rate (losses - origin)).
     origin: Floats
 
     def weigh(self, advice: Advice) -> None:
@@ -62,12 +62,28 @@ class Exp3Learner(NamedTuple):
     def leaf(self, arm: int) -> float:
         return exp(self.rate * (self.origin[0] - self.losses[arm]))
 
+    def export_state(self) -> State:
+        sums = {"losses": self.losses, "tree": self.tree.nodes, "origin": self.origin}
+        return {"kind": "exp3", "version": 1, **sums}
+
 
 @dataclass(frozen=True)
 class Exp3(FixedRate):
     """The plain adversarial bandit, in O(log K) a round. Given experts, it takes each for a separate arm.
 
     Given a `horizon` T, its expected regret among K arms is at most sqrt(2 T K ln K).
+
+    Args:
+        horizon: The number of rounds to tune for. A later decision raises `HorizonError`.
+        rate: A learning rate in place of the tuned one. No bound is claimed for it.
+
+    Raises:
+        InputError: A setting is out of range.
+
+    Example:
+        >>> import hedgerow as hr
+        >>> hr.Bandit(4, algorithm=hr.Exp3(horizon=1000)).choose().probability
+        0.25
     """
 
     def tuned_rate(self, problem: Problem, horizon: int) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow.algorithms.base import FixedRate, Problem
 from hedgerow.kernels.advice import Advice
-from hedgerow.kernels.arrays import Floats, add
+from hedgerow.kernels.arrays import Floats, State, add
 from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.estimators import estimate_losses
 from hedgerow.kernels.rounds import Round
@@ -36,12 +36,28 @@ class Exp4Learner(NamedTuple):
         estimate_losses(round, loss, 0.0, self.estimates)
         add(self.estimates, self.losses)
 
+    def export_state(self) -> State:
+        return {"kind": "exp4", "version": 1, "losses": self.losses}
+
 
 @dataclass(frozen=True)
 class Exp4(FixedRate):
-    """Exponential weights over experts, each charged its share of the loss seen.
+    """Exponential weights over experts, each of which is charged its share of the loss seen.
 
     Given a `horizon` T, its expected regret is at most sqrt(2 T min(K, N) ln N).
+
+    Args:
+        horizon: The number of rounds to tune for. A later decision raises `HorizonError`.
+        rate: A learning rate in place of the tuned one. No bound is claimed for it.
+
+    Raises:
+        InputError: A setting is out of range.
+
+    Example:
+        >>> import hedgerow as hr
+        >>> bandit = hr.Bandit(["small", "large"], ["rules", "router"], hr.Exp4(horizon=1000))
+        >>> bandit.choose({"rules": "small", "router": "large"}).probability
+        0.5
     """
 
     not_restricted = None

@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow.algorithms.base import Algorithm, Problem
 from hedgerow.kernels.advice import Advice
-from hedgerow.kernels.arrays import Floats, add, cell
+from hedgerow.kernels.arrays import Floats, State, add, cell
 from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.estimators import estimate_losses
 from hedgerow.kernels.rounds import Round
@@ -19,13 +19,13 @@ from hedgerow.kernels.softmax import softmax
 @compiled
 class Exp4IXLearner(NamedTuple):
     first_rate: float
-    learned: Floats
+    rounds: Floats
     losses: Floats
     weights: Floats
     estimates: Floats
 
     def rate(self) -> float:
-        return self.first_rate / math.sqrt(self.learned[0] + 1)
+        return self.first_rate / math.sqrt(self.rounds[0] + 1)
 
     def weigh(self, advice: Advice) -> None:
         softmax(self.losses, self.rate(), advice.picks, self.weights)
@@ -37,7 +37,10 @@ class Exp4IXLearner(NamedTuple):
     def learn(self, round: Round, loss: float) -> None:
         estimate_losses(round, loss, self.rate() / 2, self.estimates)
         add(self.estimates, self.losses)
-        self.learned[0] += 1
+        self.rounds[0] += 1
+
+    def export_state(self) -> State:
+        return {"kind": "exp4-ix", "version": 1, "rounds": self.rounds, "losses": self.losses}
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from hedgerow.theory.bounds import Bound
 
 @compiled
 class HedgeLearner(NamedTuple):
-    player: Exp4Learner  # it plays as EXP4 does, but has no need to estimate
+    player: Exp4Learner  # It plays as EXP4 does, but has no need to estimate.
     weights: Floats
 
     def weigh(self, advice: Advice) -> None:
@@ -35,9 +35,16 @@ class HedgeLearner(NamedTuple):
 
 @dataclass(frozen=True)
 class Hedge(FixedRate):
-    """What could be had if every action's outcome were seen. It runs in `simulate` and `replay` only.
+    """Exponential weights that see every action's outcome. It runs in `simulate` and `replay` only.
 
     Given a `horizon` T, its expected regret is at most sqrt(T ln(N) / 2).
+
+    Args:
+        horizon: The number of rounds to tune for. A later decision raises `HorizonError`.
+        rate: A learning rate in place of the tuned one. No bound is claimed for it.
+
+    Raises:
+        InputError: A setting is out of range.
     """
 
     full_information = True

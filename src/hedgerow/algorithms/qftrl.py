@@ -9,31 +9,31 @@ import numpy as np
 from hedgerow import checks
 from hedgerow.algorithms.base import FixedRate, Problem
 from hedgerow.kernels.advice import Advice
-from hedgerow.kernels.arrays import Floats, add
+from hedgerow.kernels.arrays import Floats, State, add
 from hedgerow.kernels.compiler.jit import compiled, kernel
 from hedgerow.kernels.estimators import estimate_losses
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
-from hedgerow.kernels.tsallis import Leader, new_leader
+from hedgerow.kernels.tsallis import TsallisSolver, new_solver
 from hedgerow.theory import bounds
 from hedgerow.theory.bounds import Bound
 
-Q_MARGIN = 1e-6  # nearer to 0 or 1 than this, the step has no digits left
+Q_MARGIN = 1e-6  # With q nearer to 0 or 1 than this, rounding would swamp the step.
 
 
 @kernel
 def tuned_q(experts: int, width: float) -> float:
-    """Theorem 3.1's exponent, for advice that tells `width` actions apart."""
-    spread = math.log(experts) - math.log(width)
-    return (1 + spread / (math.sqrt(spread * spread + 4) + 2)) / 2
+    """Return Theorem 3.1's exponent, for advice that tells `width` actions apart."""
+    log_ratio = math.log(experts) - math.log(width)
+    return (1 + log_ratio / (math.sqrt(log_ratio * log_ratio + 4) + 2)) / 2
 
 
 @compiled
 class QFTRLLearner(NamedTuple):
     q: float
     rate: float
-    leader: Leader
-    weights: Floats  # the leader's
+    solver: TsallisSolver
+    weights: Floats  # These are the solver's.
     estimates: Floats
 
     def weigh(self, advice: Advice) -> None:
@@ -45,16 +45,33 @@ class QFTRLLearner(NamedTuple):
     def learn(self, round: Round, loss: float) -> None:
         if loss > 0:
             estimate_losses(round, loss, 0.0, self.estimates)
-            add(self.estimates, self.leader.losses)
-            self.leader.follow(self.q, self.rate)
+            add(self.estimates, self.solver.losses)
+            self.solver.follow(self.q, self.rate)
+
+    def export_state(self) -> State:
+        return {"kind": "qftrl", "version": 1, **self.solver.export_state()}
 
 
 @dataclass(frozen=True)
 class QFTRL(FixedRate):
-    """Follow-the-regularised-leader over experts with the q-Tsallis entropy, for any `q` in (0, 1).
+    """Follow-the-regularised-leader over experts, with the q-Tsallis entropy.
 
     Given only a `horizon` T, with w = min(K, N), its expected regret is at most
     2 sqrt(e w T (2 + ln(N / w))) (Theorem 3.1).
+
+    Args:
+        horizon: The number of rounds to tune for. A later decision raises `HorizonError`.
+        rate: A learning rate in place of the tuned one. No bound is claimed for it.
+        q: The entropy's exponent, between 0 and 1, in place of the tuned one.
+
+    Raises:
+        InputError: A setting is out of range.
+
+    Example:
+        >>> import hedgerow as hr
+        >>> bandit = hr.Bandit(["small", "large"], ["rules", "router"], hr.QFTRL(horizon=1000))
+        >>> bandit.choose({"rules": "small", "router": "large"}).probability
+        0.5
     """
 
     q: float | None = None
@@ -77,5 +94,5 @@ class QFTRL(FixedRate):
         return Bound("Theorem 3.1", regret) if self.q is None else None
 
     def start(self, problem: Problem) -> QFTRLLearner:
-        leader, estimates = new_leader(problem.experts), np.zeros(problem.experts)
-        return QFTRLLearner(self.q_for(problem), self.rate_for(problem), leader, leader.weights, estimates)
+        solver, estimates = new_solver(problem.experts), np.zeros(problem.experts)
+        return QFTRLLearner(self.q_for(problem), self.rate_for(problem), solver, solver.weights, estimates)

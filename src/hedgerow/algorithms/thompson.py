@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow.algorithms.base import Algorithm, Problem
 from hedgerow.kernels.advice import ASLEEP, Advice
-from hedgerow.kernels.arrays import Flags, Floats, padded
+from hedgerow.kernels.arrays import Flags, Floats, State, padded
 from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
@@ -20,7 +20,7 @@ RECENT_ROUNDS = 200
 class ThompsonLearner(NamedTuple):
     wins: Floats
     losses: Floats
-    weights: Floats  # recent shares of the traffic: the chances themselves have no closed form
+    weights: Floats  # These are recent shares of the traffic, because the probabilities have no closed form.
 
     def weigh(self, advice: Advice) -> None:
         """The weights are always up to date."""
@@ -50,6 +50,15 @@ class ThompsonLearner(NamedTuple):
     def credit(self, expert: int, loss: float, times: float) -> None:
         self.wins[expert] += times * (1 - loss)
         self.losses[expert] += times * loss
+
+    def export_state(self) -> State:
+        return {
+            "kind": "thompson",
+            "version": 1,
+            "wins": self.wins,
+            "losses": self.losses,
+            "shares": self.weights,
+        }
 
 
 @dataclass(frozen=True)

@@ -8,19 +8,19 @@ import numpy as np
 
 from hedgerow.algorithms.base import Algorithm, Problem
 from hedgerow.kernels.advice import Advice
-from hedgerow.kernels.arrays import Floats, add, cell
+from hedgerow.kernels.arrays import Floats, State, add, cell
 from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.estimators import estimate_losses
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
-from hedgerow.kernels.tsallis import Leader, new_leader
+from hedgerow.kernels.tsallis import TsallisSolver, new_solver
 
 
 @compiled
 class TsallisLearner(NamedTuple):
-    learned: Floats
-    leader: Leader
-    weights: Floats  # the leader's
+    rounds: Floats
+    solver: TsallisSolver
+    weights: Floats  # These are the solver's.
     estimates: Floats
 
     def weigh(self, advice: Advice) -> None:
@@ -31,9 +31,12 @@ class TsallisLearner(NamedTuple):
 
     def learn(self, round: Round, loss: float) -> None:
         estimate_losses(round, loss, 0.0, self.estimates)
-        add(self.estimates, self.leader.losses)
-        self.learned[0] += 1
-        self.leader.follow(0.5, 1 / math.sqrt(self.learned[0] + 1))
+        add(self.estimates, self.solver.losses)
+        self.rounds[0] += 1
+        self.solver.follow(0.5, 1 / math.sqrt(self.rounds[0] + 1))
+
+    def export_state(self) -> State:
+        return {"kind": "tsallis-inf", "version": 1, "rounds": self.rounds, **self.solver.export_state()}
 
 
 @dataclass(frozen=True)
@@ -44,5 +47,5 @@ class TsallisINF(Algorithm):
     """
 
     def start(self, problem: Problem) -> TsallisLearner:
-        leader = new_leader(problem.experts)
-        return TsallisLearner(cell(), leader, leader.weights, np.zeros(problem.experts))
+        solver = new_solver(problem.experts)
+        return TsallisLearner(cell(), solver, solver.weights, np.zeros(problem.experts))

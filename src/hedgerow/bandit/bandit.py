@@ -1,64 +1,85 @@
 """`Bandit`: choose an action now, and report its reward whenever it comes."""
 
-import io
-import math
 import os
-import secrets
-import threading
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hedgerow import checks
-from hedgerow.algorithms import Algorithm, Problem, as_algorithm
-from hedgerow.bandit import saving, trust
-from hedgerow.bandit.ids import OWN_IDS, Ids, require_several
-from hedgerow.bandit.machine import Machine
-from hedgerow.bandit.retries import Retries
-from hedgerow.core.names import NameIndex
-from hedgerow.core.parsing import AdviceLike, Eligible, RequestParser, by_row
-from hedgerow.core.settings import DAY, MAX_EXPLORED, Missing, checked_settings
-from hedgerow.core.types import Counts, Decision, DecisionId, Decisions, Name, Receipt
+from hedgerow.algorithms import Algorithm
+from hedgerow.bandit.backends import Backend, MemoryBackend
+from hedgerow.core import changes, serialization
+from hedgerow.core.parsing import AdviceLike, Eligible
+from hedgerow.core.settings import DAY, Missing
+from hedgerow.core.state import BanditState
+from hedgerow.core.types import (
+    Cancellation,
+    Counts,
+    Decision,
+    DecisionId,
+    Decisions,
+    Name,
+    Outcome,
+    OutcomeBatch,
+    Receipt,
+    Request,
+    RequestBatch,
+)
 from hedgerow.data.request_frames import by_position
-from hedgerow.errors import InputError, UnsupportedError
-from hedgerow.kernels.arrays import Floats, padded
-from hedgerow.kernels.engine import UNKNOWN
-from hedgerow.kernels.ledger import COUNTS
-from hedgerow.verdict import Leaderboard, Verdict
+from hedgerow.errors import InputError
+from hedgerow.files import replacing
+from hedgerow.kernels.arrays import Floats
+from hedgerow.verdict import Verdict
 
 if TYPE_CHECKING:
     import polars as pl
 
-RECEIPTS = tuple(Receipt)
-
-
-def durable() -> Any:
-    """The store is built on `Bandit` and needs an extra, so it is imported only when it is asked for."""
-    from hedgerow.store.durable import DurableBandit
-
-    return DurableBandit
+Result = TypeVar("Result")
 
 
 class Bandit:
-    """A learner that picks among `actions`, with or without the advice of `experts`. Safe across threads.
+    """A learner that picks among actions, with or without the advice of experts. Threads may share it.
 
-    `actions` and `experts` are a count or a list of names. Rewards (or losses) lie within `bounds`.
-    A decision waits `window` seconds for its reward; then, as `missing` says, it gets the "worst" reward or
-    the number given, or is discarded. Past `max_pending` the oldest stops waiting early. Repeats and retries
-    are recognised among the last `remember` decisions and back to the oldest pending one. `priors` and
-    `floors` map experts to their share of the trust at the start, and of the traffic for ever. `clock` gives
-    the time in seconds; the default ignores jumps of the system's clock.
+    A call that raises `InputError` has changed nothing. With a `store`, any call may also raise `StorageError`.
 
-    The leaderboard shows differences from the `incumbent`. A verdict holds with `confidence`, and accepts an
-    expert within `tolerance` of the best; `explore` is the share of the traffic spent on reaching it sooner.
+    Args:
+        actions: A count, or a list of names.
+        experts: A count, or a list of names. Without experts, each action is its own expert.
+        algorithm: An algorithm or its name. The default is `Auto`.
+        seed: The seed of the draws. The default is a random one.
+        bounds: The lowest and the highest reward, or loss.
+        window: How long a decision waits for its reward, in seconds or as a `timedelta`.
+        missing: What a decision gets when its window closes: the "worst" reward, a number, or "discard".
+        max_pending: Past this many pending decisions, the oldest stops waiting early.
+        remember: Retries and repeats are recognised among this many latest decisions, and back to the oldest
+            pending one. A store recognises older ones too.
+        priors: Some experts' shares of the weight at the start, by name.
+        floors: Some experts' shares of the traffic, which they keep however they do, by name.
+        incumbent: The expert from which the leaderboard shows differences.
+        tolerance: How far short of the best an expert may be and still be good enough, in the reward's units.
+        confidence: The confidence of the intervals and the verdict.
+        explore: The largest share of the traffic to spend on reaching a verdict sooner.
+        clock: A function that gives the time in seconds. The default ignores jumps of the system's clock.
+        store: A SQLite file or a PostgreSQL URL. Every call is then on disk before it returns, and processes can
+            share the bandit.
+        name: The bandit's name in the store. If it exists there, it is opened.
 
-    With a `store` (a SQLite file or a PostgreSQL URL) and a `name`, every call is on disk before it returns,
-    and processes can share the bandit.
+    Attributes:
+        algorithm: The algorithm, with its settings.
+        seed: The seed, also if it was drawn at random.
+
+    Raises:
+        InputError: An argument is invalid.
+        UnsupportedError: The algorithm cannot do what the settings ask.
+        ConflictError: The store has a bandit of this name with other settings.
+
+    Example:
+        >>> import hedgerow as hr
+        >>> bandit = hr.Bandit(["small", "large"], ["rules", "router"])
+        >>> decision = bandit.choose({"rules": "small", "router": "small"})
+        >>> decision.action, bandit.update(decision.id, reward=0.8)
+        ('small', 'accepted')
     """
 
     def __init__(
@@ -83,37 +104,22 @@ class Bandit:
         store: str | os.PathLike[str] | None = None,
         name: str | None = None,
     ) -> None:
-        if store is not None or name is not None:
-            raise InputError("name= goes with store=, and a subclass of Bandit cannot be stored")
-        self.algorithm = as_algorithm(algorithm)
-        if self.algorithm.full_information:
-            raise UnsupportedError(
-                f"{type(self.algorithm).__name__} needs every action's outcome, and a Bandit sees only the one "
-                "played: use Exp4 here, or run it in simulate or replay"
-            )
-        self.seed = secrets.randbits(63) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
-        advisers, choices = (
-            None if experts is None else NameIndex("expert", experts),
-            NameIndex("action", actions),
-        )
-        weighed = advisers or choices
-        self.settings = checked_settings(bounds, window, missing, max_pending, remember).judging(
-            None if incumbent is None else weighed.position(incumbent), tolerance, confidence, explore
-        )
-        trusted = trust.priors_for(self.algorithm, weighed, priors)
-        problem = Problem(len(weighed), len(choices), experts is not None, trusted)
-        self._machine = Machine(self.algorithm, problem, self.settings, self.seed)
-        self._set_rosters(advisers, choices)
-        self._machine.set_floors(
-            trust.floors_for(self.algorithm, self._weighed, floors, np.zeros(problem.experts))
-        )
-        self._ids, self._lock = Ids(self.seed), threading.RLock()
-        self._clock, self._epoch = (clock, 0.0) if clock else (time.monotonic, time.time() - time.monotonic())
+        if (store is None) != (name is None):
+            raise InputError("a stored bandit needs both a store= and a name=")
+        state = changes.new_state(
+            actions, experts, algorithm, seed, bounds=bounds, window=window, missing=missing,
+            max_pending=max_pending, remember=remember, priors=priors, floors=floors, incumbent=incumbent,
+            tolerance=tolerance, confidence=confidence, explore=explore, clock=clock,
+        )  # fmt: skip
+        if store is None or name is None:
+            self._attach(MemoryBackend(state, clock))
+        else:
+            from hedgerow.store.backend import (
+                StoredBackend,
+            )  # The store needs an extra, so it is imported late.
+            from hedgerow.store.database import Database
 
-    def __new__(cls, *arguments: Any, store: Any = None, **keywords: Any) -> "Bandit":
-        return super().__new__(durable() if cls is Bandit and store is not None else cls)
-
-    vars(__new__)["__wrapped__"] = __init__  # so that help() and editors show the real arguments
+            self._attach(StoredBackend(Database(store), name, clock).create(state, any_seed=seed is None))
 
     def choose(
         self,
@@ -124,33 +130,53 @@ class Bandit:
     ) -> Decision:
         """Pick an action.
 
-        `advice` maps experts to an action, to probabilities by action, or to None; an expert left out
-        abstains. It may also be a list in the experts' order, an integer array [N] of positions (-1 abstains)
-        or a float array [N, K] (zeros abstain). Only an `eligible` action is returned. The same `id` with the
-        same request gives the same decision again.
+        Args:
+            advice: A mapping from experts to an action, to probabilities by action, or to None. An expert that is
+                left out abstains. It may also be a list in the experts' order, an integer array [N] of positions
+                in which -1 abstains, or a float array [N, K] in which a row of zeros abstains.
+            eligible: The actions that this request may get, as names or as a Boolean mask.
+            id: An id of your own. The same id with the same request gives the same decision again.
+
+        Returns:
+            The action, its probability, and the id under which to report its reward.
+
+        Raises:
+            InputError: The advice, `eligible` or the id is invalid.
+            ConflictError: The id was used for a different request.
+            HorizonError: The algorithm has made all the decisions that it was tuned for.
         """
-        with self._lock:
-            requests = self._requests
-            given = requests.advice(advice)
-            if id is not None and isinstance(eligible, Iterator):
-                eligible = list(eligible)  # it is read twice
-            allowed = requests.allowed if eligible is None else requests.eligible(eligible)
-            if id is not None:
-                return self._retries().choose(given, allowed, eligible, id)
-            now = self._clock() + self._epoch
-            number, action, probability = self._machine.choose(given, allowed, now, requests.check)
-            return Decision(self._ids.first + number, self._actions.names[action], probability)
+        return self._backend.run(BanditState.decide, Request(advice, eligible, id))
 
     def update(self, id: DecisionId, reward: float | None = None, *, loss: float | None = None) -> Receipt:
-        """Report a decision's `reward`, or its `loss`. Only the first report counts."""
-        receipt = self._settle(id, self.settings.loss(reward, loss))
-        if loss is not None:
-            self._machine.tally["in_losses"] = True
-        return receipt
+        """Report how a decision went. Only the first report counts.
+
+        Args:
+            id: The decision's id.
+            reward: A number within the bounds, where higher is better.
+            loss: In place of a reward, a number within the bounds where lower is better.
+
+        Returns:
+            "accepted", "duplicate", "conflicting" or "late".
+
+        Raises:
+            InputError: The value is not a number within the bounds.
+            UnknownDecisionError: No remembered decision has this id.
+        """
+        return self._backend.run(BanditState.record, Outcome(id, reward, loss))
 
     def cancel(self, id: DecisionId) -> Receipt:
-        """Withdraw a decision that was never shown, so that it is discarded instead of defaulted."""
-        return self._settle(id, math.nan)
+        """Withdraw a decision that was never shown, so that it is discarded and not defaulted.
+
+        Args:
+            id: The decision's id.
+
+        Returns:
+            A receipt, as from `update`.
+
+        Raises:
+            UnknownDecisionError: No remembered decision has this id.
+        """
+        return self._backend.run(BanditState.record, Cancellation(id))
 
     def choose_many(
         self,
@@ -159,206 +185,275 @@ class Bandit:
         eligible: Sequence[Eligible | None] | NDArray[Any] | None = None,
         ids: Sequence[DecisionId] | None = None,
     ) -> Decisions:
-        """`choose` for each row of `advice`, or for a count when there are no experts. All or nothing."""
-        eligible, ids = by_position(eligible), by_position(ids)
-        with self._lock:
-            requests, machine = self._requests, self._machine
-            given = requests.batch(advice)
-            allowed = requests.eligible_batch(eligible, len(given))
-            if ids is not None:
-                return self._retries().choose_many(given, allowed, eligible, ids)
-            first = self._ids.first + int(machine.tally["decisions"])
-            actions, probabilities = machine.choose_many(
-                given, allowed, self._now(), lambda row: by_row(requests.check, [given[row]], row)
-            )
-            return Decisions(
-                np.arange(first, first + len(given)), self._actions.array[actions], probabilities
-            )
+        """Pick an action for each row, as `choose` would in turn.
+
+        Args:
+            advice: A list, an array or a frame with a row for each decision. Without experts, it is a count.
+            eligible: Each row's eligible actions, or None for a row that allows all.
+            ids: Each row's id.
+
+        Returns:
+            The decisions, as arrays.
+
+        Raises:
+            InputError: A row is invalid, as for `choose`. No row is decided, and the message names that one.
+
+        Example:
+            >>> import hedgerow as hr
+            >>> bandit = hr.Bandit(["small", "large"], ["rules"])
+            >>> decisions = bandit.choose_many([{"rules": "small"}, {"rules": "large"}])
+            >>> bandit.update_many(decisions.ids, rewards=decisions.actions == "large")
+            ['accepted', 'accepted']
+        """
+        return self._backend.run(
+            BanditState.decide_many, RequestBatch(advice, by_position(eligible), by_position(ids))
+        )
 
     def update_many(
         self, ids: Iterable[DecisionId], rewards: ArrayLike | None = None, *, losses: ArrayLike | None = None
     ) -> list[Receipt]:
-        """`update` for each id in turn. An unknown id or an invalid reward refuses the whole batch."""
-        require_several(ids)
-        with self._lock:
-            numbers = self._ids.numbers(ids, int(self._machine.tally["decisions"]))
-            answers = self._machine.settle_many(
-                numbers, self.settings.losses(rewards, losses, len(numbers)), self._now()
-            )
-            self._machine.tally["in_losses"] |= losses is not None
-        return cast(list[Receipt], np.array(RECEIPTS, object)[answers].tolist())
+        """Report how several decisions went, as `update` would in turn.
+
+        Args:
+            ids: The decisions' ids.
+            rewards: A reward for each id.
+            losses: In place of rewards, a loss for each id.
+
+        Returns:
+            A receipt for each id.
+
+        Raises:
+            InputError: An id is unknown or a value is invalid. Nothing is learned, and the message names the row.
+        """
+        return self._backend.run(BanditState.record_many, OutcomeBatch(ids, rewards, losses))
 
     def warm_start(
         self, log: Any, policies: Any = None, *, advice: Any = None, **reading: Any
     ) -> dict[str, int]:
-        """Learn from logged decisions; how many rows were "learned", and how many were skipped by reason.
+        """Learn from logged decisions. The leaderboard goes on counting live decisions only.
 
-        The arguments are those of `evaluate`, with the experts as the policies: by default each is the log's
-        column of its name. `log` may also be a dict of columns, with `advice` an array [T, N] or [T, N, K].
-        The leaderboard goes on counting live decisions only.
+        Args:
+            log: A log, as `evaluate` takes it, or a dict of columns.
+            policies: Each expert's policy, as `evaluate` takes them. The default is the column of its name.
+            advice: A second table of advice, or an array [T, N] or [T, N, K].
+            **reading: The options of `evaluate` that say how to read the log.
+
+        Returns:
+            How many rows were "learned", and how many were skipped for each reason.
+
+        Raises:
+            InputError: The log cannot be read, or has a bad row. Nothing is learned.
+            UnsupportedError: The algorithm cannot learn from another policy's choices.
         """
-        from hedgerow.bandit.warm_start import warm_start
+        from hedgerow.core.warm_start import warm_start
 
-        with self._lock:
-            self._machine.expire(self._now())
-            return warm_start(self._machine, self._experts, self._actions, log, policies, advice, **reading)
+        return self._backend.run(
+            lambda state, _: warm_start(state, log, policies, advice, **reading), slow=True
+        )
 
     def add_expert(self, name: Name, *, prior: float | None = None, floor: float = 0.0) -> None:
-        """A newcomer starts with its `prior` share of the trust, by default an even one.
+        """Add an expert, or bring a retired one back with the weight that it had.
 
-        A retired expert comes back with the standing that it had.
+        Args:
+            name: The expert's name.
+            prior: A new expert's share of the weight. The default is an even share.
+            floor: The share of the traffic that it keeps however it does.
+
+        Raises:
+            ConflictError: An active expert has this name.
+            UnsupportedError: The algorithm takes no new experts, priors or floors.
         """
-        with self._lock:
-            old, machine = self._require_experts(), self._machine
-            experts = old.with_member(name)
-            floors = padded(machine.engine.sampler.floors, (len(experts),))
-            floors = trust.floors_for(self.algorithm, experts, {experts.checked(name): floor}, floors)
-            if len(experts) > len(old):
-                priors = trust.priors_with_newcomer(self.algorithm, machine.problem.trust, old, prior)
-                machine.grow(
-                    replace(machine.problem, experts=len(experts), priors=priors), old.retired, self._now()
-                )
-            elif prior is not None:
-                raise InputError(f"{name!r} comes back with the standing that it had, so it takes no prior")
-            machine.set_floors(floors)
-            machine.set_retired(experts.retired)
-            self._set_rosters(experts, self._actions)
+        self._run(lambda state: changes.add_expert(state, name, prior, floor))
 
     def retire_expert(self, name: Name) -> None:
-        """Ignore its advice from now on. Its pending decisions are still learned."""
-        with self._lock:
-            experts = self._require_experts()
-            experts.retire(name)
-            self._machine.set_retired(experts.retired)
-            self.set_floor(name, 0)
+        """Ignore an expert's advice from now on. Its pending decisions are still learned.
+
+        Args:
+            name: The expert's name.
+
+        Raises:
+            InputError: There is no such expert, or it is the last active one.
+        """
+        self._run(lambda state: changes.retire_expert(state, name))
 
     def add_action(self, name: Name) -> None:
-        with self._lock:
-            old, machine = self._actions, self._machine
-            actions = old.with_member(name)
-            if len(actions) > len(old):
-                problem = replace(machine.problem, actions=len(actions))
-                if not problem.advised:
-                    priors = trust.priors_with_newcomer(self.algorithm, problem.trust, old, None)
-                    problem = replace(problem, experts=len(actions), priors=priors)
-                machine.grow(problem, self._weighed.retired, self._now())
-            self._set_rosters(self._experts, actions)
+        """Add an action, or bring a retired one back.
+
+        Args:
+            name: The action's name.
+
+        Raises:
+            ConflictError: An active action has this name.
+            UnsupportedError: The algorithm takes no new actions.
+        """
+        self._run(lambda state: changes.add_action(state, name))
 
     def retire_action(self, name: Name) -> None:
-        """Never play it again. Its pending decisions are still learned."""
-        with self._lock:
-            self._actions.retire(name)
-            self._set_rosters(self._experts, self._actions)
+        """Never play an action again. Its pending decisions are still learned.
+
+        Args:
+            name: The action's name.
+
+        Raises:
+            InputError: There is no such action, or it is the last active one.
+        """
+        self._run(lambda state: changes.retire_action(state, name))
 
     def set_floor(self, name: Name, share: float) -> None:
-        """Reserve a `share` of the traffic for an expert (for an action, when there are no experts)."""
-        with self._lock:
-            old = self._machine.engine.sampler.floors
-            self._machine.set_floors(trust.floors_for(self.algorithm, self._weighed, {name: share}, old))
+        """Reserve a share of the traffic for an expert.
+
+        Args:
+            name: The expert, or the action if there are no experts.
+            share: Its share. All the floors must sum to less than 1.
+
+        Raises:
+            InputError: There is no such expert, or the share is out of range.
+            UnsupportedError: The algorithm takes no floors.
+        """
+        self._run(lambda state: changes.set_floor(state, name, share))
 
     def set_explore(self, share: float) -> None:
-        """Change `explore`, the share of the traffic that is spent on reaching a verdict sooner."""
-        with self._lock:
-            self._machine.set_explore(checks.number("explore", share, 0, MAX_EXPLORED))
-            self.settings = self._machine.settings
+        """Change the `explore` setting.
+
+        Args:
+            share: The largest share of the traffic, up to 0.95, to spend on reaching a verdict sooner.
+
+        Raises:
+            InputError: The share is out of range.
+            UnsupportedError: The algorithm cannot explore for a verdict.
+        """
+        self._run(lambda state: changes.set_explore(state, share))
 
     @property
     def actions(self) -> list[Name]:
-        """In the order of arrays. Retired ones keep their places."""
-        return list(self._actions.names)
+        """The actions' names, in the order of arrays. Retired ones keep their places."""
+        return self._run(lambda state: list(state.actions.names))
 
     @property
     def experts(self) -> list[Name] | None:
-        """In the order of arrays. Retired ones keep their places."""
-        return None if self._experts is None else list(self._experts.names)
+        """The experts' names, in the order of arrays, or None. Retired ones keep their places."""
+        return self._run(lambda state: None if state.experts is None else list(state.experts.names))
 
     @property
     def weights(self) -> Floats:
-        """The learner's distribution over experts (over actions when there are none), before floors."""
-        with self._lock:
-            self._machine.expire(self._now())
-            return self._machine.weights(self._weighed.retired)
+        """The learner's distribution over the experts, or over the actions if there are none, before floors."""
+        return self._run(BanditState.weights)
 
     @property
     def counts(self) -> Counts:
-        with self._lock:
-            self._machine.expire(self._now())
-            return cast(Counts, {name: int(self._machine.tally[name]) for name in COUNTS})
+        """The number of decisions by what became of them, and the number of repeated reports by their receipt."""
+        return self._run(BanditState.counts)
 
     def leaderboard(
         self, *, incumbent: Name | None = None, confidence: float | None = None
     ) -> "pl.DataFrame":
-        """Each expert's mean reward (or loss, if losses are reported) with its interval, the best first.
+        """Estimate each expert's mean reward, or its mean loss if losses are reported.
 
-        The intervals hold together and at all times, so look as often as you like.
+        The intervals hold together and at all times, so you may look as often as you like.
+
+        Args:
+            incumbent: The expert from which to show differences, in place of the bandit's own.
+            confidence: The intervals' confidence, in place of the bandit's own.
+
+        Returns:
+            A Polars frame with a row for each expert, best first. docs/leaderboard.md describes the columns.
+
+        Raises:
+            InputError: An argument is invalid.
+            UnsupportedError: The algorithm does not know the probabilities with which it plays.
         """
-        with self._lock:
-            position = self.settings.incumbent if incumbent is None else self._weighed.position(incumbent)
-            standings = self._standings(confidence)
-        return standings.leaderboard(position)
+        position, board = self._run(lambda state: (state.incumbent(incumbent), state.leaderboard(confidence)))
+        return board.table(position)
 
     def verdict(self, *, tolerance: float | None = None, confidence: float | None = None) -> Verdict:
-        """Which expert is best, or good enough, or why that cannot be told yet."""
-        with self._lock:
-            standings = self._standings(confidence)
-        return standings.verdict(self.settings.tolerance if tolerance is None else tolerance)
+        """Say which expert is best, or good enough, or why that cannot be told yet.
+
+        Args:
+            tolerance: How far short of the best is good enough, in place of the bandit's own.
+            confidence: The verdict's confidence, in place of the bandit's own.
+
+        Returns:
+            The verdict, which prints as a sentence.
+
+        Raises:
+            InputError: An argument is invalid.
+            UnsupportedError: The algorithm does not know the probabilities with which it plays.
+        """
+        settings, board = self._run(lambda state: (state.settings, state.leaderboard(confidence)))
+        return board.verdict(settings.tolerance if tolerance is None else tolerance)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write everything, pending decisions included. A crash leaves the old file or the new one."""
-        with self._lock:
-            saving.replace_file(path, lambda file: saving.write(self, file))
+        """Write everything, pending decisions included. A crash leaves the old file or the new one.
 
-    @staticmethod
-    def load(path: str | os.PathLike[str], *, clock: Callable[[], float] | None = None) -> "Bandit":
-        """A bandit that goes on exactly as the saved one would have."""
-        return saving.read(Bandit, path, clock)
+        Args:
+            path: The file to write.
 
-    @staticmethod
+        Raises:
+            InputError: `path` is a folder, or its folder does not exist.
+        """
+
+        def write(state: BanditState) -> None:
+            with replacing(
+                path
+            ) as file:  # The lock is held until then, so a later save cannot be overwritten.
+                serialization.write(state, file)
+
+        self._run(write)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, clock: Callable[[], float] | None = None) -> Self:
+        """Read a saved bandit, which this release or any earlier one wrote.
+
+        Args:
+            path: The file that `save` wrote.
+            clock: A clock, as for the constructor.
+
+        Returns:
+            A bandit in memory that goes on as the saved one would have.
+
+        Raises:
+            StorageError: The file is damaged, or comes from a newer release.
+        """
+        return cls._on(MemoryBackend.load, path, clock)
+
+    @classmethod
     def open(
-        store: str | os.PathLike[str], name: str, *, clock: Callable[[], float] | None = None
-    ) -> "Bandit":
-        """The bandit of this name in a store, whatever its settings."""
-        return cast(Bandit, durable().existing(store, name, clock))
+        cls, store: str | os.PathLike[str], name: str, *, clock: Callable[[], float] | None = None
+    ) -> Self:
+        """Open a stored bandit, whatever its settings.
+
+        Args:
+            store: A SQLite file or a PostgreSQL URL.
+            name: The bandit's name there.
+            clock: A clock, as for the constructor.
+
+        Returns:
+            A bandit whose every call is on disk before it returns.
+
+        Raises:
+            InputError: There is no such store, or no bandit of this name in it.
+            StorageError: The store is damaged, comes from a newer release, or cannot be reached.
+        """
+        from hedgerow.store.backend import StoredBackend
+
+        return cls._on(StoredBackend.open, store, name, clock)
+
+    @classmethod
+    def _on(cls, make_backend: Callable[..., Backend], *arguments: Any) -> Self:
+        """Return a bandit whose state exists already, so that there are no settings to pass to `__init__`."""
+        return cls._attach(object.__new__(cls), make_backend(*arguments))
+
+    def _attach(self, backend: Backend) -> Self:
+        self._backend, state = backend, backend.last_seen()
+        self.algorithm, self.seed = state.algorithm, state.seed
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        with self._lock:
-            saving.write(self, file := io.BytesIO())
-        return saving.read, (Bandit, file, None if self._clock is time.monotonic else self._clock)
+        """A copy of a bandit in memory is independent. A copy of a stored one is another handle on it."""
+        return self._on, self._backend.recipe()
 
     def __repr__(self) -> str:
-        sizes = f"{len(self._actions)} actions, {len(self._experts or ())} experts"
-        return f"<Bandit: {self.algorithm}, {sizes}, {self._machine.tally['decisions']:,} decisions>"
+        return f"<Bandit{self._backend.describe()}>"
 
-    def _now(self) -> float:
-        return self._clock() + self._epoch
-
-    def _standings(self, confidence: float | None) -> Leaderboard:
-        if not self.algorithm.knows_probabilities:
-            raise UnsupportedError(
-                f"{type(self.algorithm).__name__} does not know the probabilities with which it plays, and "
-                "without them no interval is valid: use Auto for a leaderboard"
-            )
-        level = self.settings.confidence if confidence is None else confidence
-        return self._machine.standings(self._weighed.names, level, self._now())
-
-    def _set_rosters(self, experts: NameIndex | None, actions: NameIndex) -> None:
-        self._experts, self._actions, self._weighed = experts, actions, experts or actions
-        self._requests, self._machine.judge.retired = RequestParser(experts, actions), self._weighed.retired
-
-    def _require_experts(self) -> NameIndex:
-        if self._experts is None:
-            raise InputError("this bandit has no experts; add or retire actions instead")
-        return self._experts
-
-    def _settle(self, id: DecisionId, loss: float) -> Receipt:
-        with self._lock:
-            machine = self._machine
-            if type(id) is not int or not 0 <= (number := id - self._ids.first) < OWN_IDS:
-                number = self._ids.number(id, int(machine.tally["decisions"]))
-            answer = machine.settle(machine.pinned, number, loss, self._clock() + self._epoch)
-            if answer == UNKNOWN:
-                self._ids.number(id, decisions=0)  # raises
-        return RECEIPTS[answer]
-
-    def _retries(self) -> Retries:
-        return Retries(self._machine, self._ids, self._requests, self._now())
+    def _run(self, function: Callable[[BanditState], Result]) -> Result:
+        return self._backend.run(lambda state, _: function(state))

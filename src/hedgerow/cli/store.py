@@ -47,11 +47,11 @@ def prune(
     """Delete a stored bandit's old decisions and ids. What it has learned stays."""
     from hedgerow.core.settings import DAY
     from hedgerow.store import pruning
+    from hedgerow.store.backend import StoredBackend
     from hedgerow.store.database import Database
-    from hedgerow.store.keeper import Keeper
 
     with progress("Pruning"):
-        commits = pruning.prune(Keeper(Database(store, create=False), bandit), days * DAY)
+        commits = pruning.prune(StoredBackend(Database(store, create=False), bandit), days * DAY)
     if as_json:
         show_json({"commits": commits})
     else:

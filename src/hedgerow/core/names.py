@@ -36,17 +36,19 @@ class NameIndex:
 
     def checked(self, name: Any) -> Name:
         name = name.item() if isinstance(name, np.generic) else name
-        if isinstance(name, str):
+        if isinstance(name, str) and (name.isascii() or name.encode(errors="replace").decode() == name):
             return str.__str__(name)
         if isinstance(name, int | float) and abs(name) < 2**63:
             return name
         hint = "; hedgerow.Panel makes models and functions into experts" * (
             callable(name) or hasattr(name, "predict")
         )
-        raise InputError(f"an {self.kind}'s name must be a string or a finite number, not {name!r}{hint}")
+        raise InputError(
+            f"an {self.kind}'s name must be valid Unicode text or a finite number, not {name!r}{hint}"
+        )
 
     def position(self, name: Any) -> int:
-        """Where no name is a number, a position may stand for its name."""
+        """Return a member's position. Where no name is a number, a position may stand for its name."""
         try:
             return self.positions[name]
         except (KeyError, TypeError):
@@ -56,7 +58,7 @@ class NameIndex:
         raise InputError(f"there is no {self.kind} {name!r:.80}; the {self.kind}s are {known}")
 
     def with_member(self, name: Name) -> "NameIndex":
-        """A copy in which `name` is active: appended, or back in its old position."""
+        """Return a copy in which `name` is active: it is appended, or back in its old position."""
         if (name := self.checked(name)) in self.positions and not self.retired[self.positions[name]]:
             raise ConflictError(f"there is already an {self.kind} {name!r}")
         grown = NameIndex(self.kind, self.names if name in self.positions else [*self.names, name])
@@ -64,8 +66,10 @@ class NameIndex:
         grown.retired[grown.positions[name]] = False
         return grown
 
-    def retire(self, name: Name) -> None:
+    def retire(self, name: Name) -> Name:
+        """Retire a member, and return its own name, for which a position may have stood."""
         position = self.position(name)
         if not self.retired[position] and self.retired.sum() == len(self) - 1:
             raise InputError(f"{name!r} is the last active {self.kind}")
         self.retired[position] = True
+        return self.names[position]

@@ -1,4 +1,4 @@
-"""Advice and eligibility in every form that callers use, as arrays for the engine."""
+"""Turning advice and eligible actions, in every form that callers use, into arrays for the engine."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -12,6 +12,7 @@ from hedgerow.data.request_frames import plain_row, plain_rows
 from hedgerow.errors import InputError
 from hedgerow.kernels.advice import ASLEEP
 from hedgerow.kernels.arrays import Flags, Floats
+from hedgerow.kernels.engine import first_invalid
 from hedgerow.kernels.validate import faulty_rows
 
 AdviceLike = Mapping[Any, Any] | Sequence[Any] | NDArray[Any]
@@ -19,18 +20,18 @@ Eligible = Iterable[Any] | NDArray[Any]
 
 INT64 = np.dtype(np.int64)
 NO_ADVICE = np.zeros(0, np.int64)
-EVERYONE = np.zeros(0, np.bool_)  # the mask that excludes nothing
+ALL_ELIGIBLE = np.zeros(0, np.bool_)  # An empty mask excludes nothing.
 
 
 class RequestParser:
-    """Advice becomes int64 [N] or float64 [N, K], contiguous. The engine checks the values in an array."""
+    """Advice becomes a contiguous array, int64 [N] or float64 [N, K]. The engine checks the values in it."""
 
     def __init__(self, experts: NameIndex | None, actions: NameIndex) -> None:
         self.experts, self.actions = experts, actions
         self.pick_of = {**actions.positions, None: ASLEEP}.__getitem__
         self.picks_shape = (len(experts or ()),)
         self.shares_shape = (len(experts or ()), len(actions))
-        self.allowed = ~actions.retired if actions.retired.any() else EVERYONE
+        self.active = ~actions.retired if actions.retired.any() else ALL_ELIGIBLE
 
     def advice(self, given: Any) -> NDArray[Any]:
         if self.experts is None:
@@ -56,7 +57,7 @@ class RequestParser:
             return self.mixed(opinions, self.experts)
 
     def opinions(self, given: Any, experts: NameIndex) -> list[Any]:
-        """What each expert said, in order; None for those that a mapping leaves out."""
+        """Return what each expert said, in order, with None for those that a mapping leaves out."""
         if type(given) is dict and list(given) == experts.names:
             return list(given.values())
         if type(given) is not dict and type(given) is not list:
@@ -109,9 +110,20 @@ class RequestParser:
         return np.array(picks[:, None] == np.arange(len(self.actions)), np.float64)
 
     def batch(self, given: Any) -> NDArray[Any]:
-        """[B, N] or [B, N, K], from rows of advice or, with no experts, from a count."""
+        """Return valid advice, [B, N] or [B, N, K], from rows of it. Without experts, `given` may be a count."""
         if self.experts is None:
-            return np.zeros((checks.whole("the number of decisions", given, 0), 0), np.int64)
+            count = len(by_row(self.advice, given)) if isinstance(given, list) else given
+            return np.zeros((checks.whole("the number of decisions", count, 0), 0), np.int64)
+        advice, experts = self.stacked(given, self.experts), len(self.experts)
+        shares = np.empty((len(self.actions) * (advice.ndim == 3), experts))
+        if (
+            first_invalid(advice, len(self.actions), np.empty(experts, np.int32), shares, np.empty(experts))
+            >= 0
+        ):
+            by_row(self.check, advice)
+        return advice
+
+    def stacked(self, given: Any, experts: NameIndex) -> NDArray[Any]:
         if isinstance(given, np.ndarray) and given.ndim > 1 and given.dtype.kind not in "OU":
             like = self.advice(given[0] if len(given) else np.zeros(given.shape[1:], given.dtype))
             return positions(given) if like.ndim == 1 else np.ascontiguousarray(given, np.float64)
@@ -123,10 +135,10 @@ class RequestParser:
         if any(row.ndim == 2 for row in rows):
             by_row(self.check, rows)
             return np.array([row if row.ndim == 2 else self.as_shares(row) for row in rows])
-        return np.array(rows, np.int64).reshape(len(rows), len(self.experts))
+        return np.array(rows, np.int64).reshape(len(rows), len(experts))
 
     def check(self, advice: NDArray[Any]) -> None:
-        """Name what is wrong with an array from `advice`, if anything is."""
+        """Raise an error that names the expert, if an array from `advice` has an invalid value."""
         if advice.ndim == 1:
             faults = (advice < ASLEEP) | (advice >= len(self.actions))
             rule = f"an action from 0 to {len(self.actions) - 1}, or -1 to abstain"
@@ -139,18 +151,8 @@ class RequestParser:
                 f"advice of expert {self.experts.names[expert]!r} must be {rule}, not {advice[expert]}"
             )
 
-    def eligible(self, given: Any) -> Flags:
-        """The actions that may be played: those asked for, less the retired ones."""
-        if (mask := self.asked(given)) is None:
-            return self.allowed
-        if len(self.allowed):
-            mask &= self.allowed
-        if not mask.any():
-            raise InputError("eligible leaves no action to play")
-        return mask
-
-    def asked(self, given: Any) -> Flags | None:
-        """A mask from actions' names, a mask, or an integer array of positions."""
+    def mask(self, given: Any) -> Flags | None:
+        """Return a mask of the actions, from their names, a mask, or an integer array of positions."""
         if given is None:
             return None
         if not np.iterable(given) or isinstance(given, str | Mapping):
@@ -170,30 +172,47 @@ class RequestParser:
                 mask[[self.actions.position(action) for action in items]] = True
         return mask
 
-    def eligible_batch(self, given: Any, rows: int) -> Flags:
-        """[B, K], or [B, 0] when all may be played. `given` has an entry, which may be None, for each row."""
+    def masks(self, given: Any, rows: int) -> Any:
+        """Return `mask` of each row of `given`, which is None or has an entry for each decision."""
         if given is None:
-            return np.tile(self.allowed, (rows, 1))
+            return None
         if not isinstance(given, Sequence | np.ndarray) or len(given) != rows:
             raise InputError(f"eligible needs an entry for each of the {rows} decisions")
-        if isinstance(given, np.ndarray) and given.dtype == bool and given.shape == (rows, len(self.actions)):
-            masks = np.ascontiguousarray(given & ~self.actions.retired)
-            if masks.any(axis=1).all():
-                return masks
-        listed = [mask if len(mask) else ~self.actions.retired for mask in by_row(self.eligible, given)]
-        return np.array(listed, np.bool_).reshape(rows, len(self.actions))
+        is_table = (
+            isinstance(given, np.ndarray) and given.dtype == bool and given.shape == (rows, len(self.actions))
+        )
+        return given if is_table else by_row(self.mask, given)
+
+    def eligible(self, mask: Flags) -> Flags:
+        """Return the actions that may be played: those in `mask`, less the retired ones."""
+        if not (eligible := mask & self.active if len(self.active) else mask).any():
+            raise InputError("eligible leaves no action to play")
+        return eligible
+
+    def eligible_batch(self, masks: Any, rows: int) -> Flags:
+        """Return `eligible` of each of the `masks`, as [B, K], or as [B, 0] when every action may be played."""
+        if masks is None:
+            return np.tile(self.active, (rows, 1)) if len(self.active) else np.zeros((rows, 0), np.bool_)
+        if isinstance(masks, list):
+            everything = np.ones(len(self.actions), np.bool_)
+            masks = np.array([everything if mask is None else mask for mask in masks], np.bool_)
+        eligible: Flags = np.ascontiguousarray(masks.reshape(rows, len(self.actions)) & ~self.actions.retired)
+        if not eligible.any(axis=1).all():
+            by_row(self.eligible, eligible)
+        return eligible
 
 
 def positions(array: NDArray[Any]) -> NDArray[Any]:
-    """As int64, without letting the largest unsigned number wrap round to an abstention."""
+    """Return the array as int64, without letting the largest unsigned number wrap round to an abstention."""
     return np.ascontiguousarray(np.minimum(array, 2**62) if array.dtype == np.uint64 else array, np.int64)
 
 
-def by_row(function: Any, rows: Iterable[Any], first: int = 0) -> list[Any]:
-    """`function` of each row, with the row's number in any error."""
+def by_row(function: Any, *columns: Iterable[Any]) -> list[Any]:
+    """Return `function` of each row of the `columns`. An error says which row it is about."""
     results: list[Any] = []
     try:
-        results.extend(map(function, rows))
+        results.extend(map(function, *columns))
     except InputError as error:
-        raise type(error)(f"row {first + len(results)}: {error}") from None
+        error.row = len(results)
+        raise
     return results

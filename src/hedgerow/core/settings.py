@@ -1,7 +1,7 @@
-"""How a bandit reads rewards, and how long it waits for them."""
+"""A bandit's settings, and the conversion of rewards to the learner's losses."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
 
@@ -9,48 +9,60 @@ import numpy as np
 
 from hedgerow import checks
 from hedgerow.core.parsing import by_row
+from hedgerow.core.types import Name
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats
 from hedgerow.verdict.leaderboard import checked_confidence
 
 DAY = 86_400.0
-PLAIN_NUMBERS = (float, int)
-MAX_EXPLORED = 0.95
+PLAIN_NUMBERS: tuple[type[float], type[int]] = (float, int)
+MAX_EXPLORE = 0.95
 Missing = Literal["worst", "discard"] | float
 
 
-@dataclass(frozen=True)
+@dataclass
 class Settings:
-    low: float
-    high: float
-    window: float
-    missing: Missing
-    max_pending: int
-    remember: int
-    incumbent: int | None = None  # a position
+    """The arguments of `Bandit` that have the same names. They are checked here, and saved under these names."""
+
+    bounds: tuple[float, float] = (0.0, 1.0)
+    window: Any = DAY
+    missing: Any = "worst"
+    max_pending: int = 1_000_000
+    remember: int = 100_000
+    incumbent: Name | None = None
     tolerance: float = 0.0
     confidence: float = 0.95
     explore: float = 0.0
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.bounds, tuple | list | np.ndarray) or len(self.bounds) != 2:
+            raise InputError(f"bounds must be (lowest, highest), not {self.bounds!r}")
+        low, high = (checks.number("a bound", bound) for bound in self.bounds)
+        if low >= high:
+            raise InputError(f"bounds must be (lowest, highest), not {self.bounds!r}")
+        self.bounds = low, high
+        seconds = self.window.total_seconds() if isinstance(self.window, timedelta) else self.window
+        self.window = checks.number("window, in seconds,", seconds, 1e-6)
+        if not isinstance(self.missing, str):
+            self.missing = checks.number("missing", self.missing, low, high)
+        elif self.missing not in ("worst", "discard"):
+            raise InputError(f"missing must be 'worst', 'discard' or a reward, not {self.missing!r}")
+        self.max_pending = checks.whole("max_pending", self.max_pending, 1, 2**30)
+        self.remember = checks.whole("remember", self.remember, 1, 2**30)
+        self.tolerance = checks.number("tolerance", self.tolerance, 0)
+        self.confidence = checked_confidence(self.confidence)
+        self.explore = checks.number("explore", self.explore, 0, MAX_EXPLORE)
+
     @property
     def default_loss(self) -> float:
+        """The loss of a decision whose window closes, or NaN if it is discarded."""
         if isinstance(self.missing, str):
             return 1.0 if self.missing == "worst" else math.nan
         return self.loss(self.missing, None)
 
-    def judging(self, incumbent: int | None, tolerance: Any, confidence: Any, explore: Any) -> "Settings":
-        """These settings, with the ones for a verdict."""
-        return replace(
-            self,
-            incumbent=incumbent,
-            tolerance=checks.number("tolerance", tolerance, 0),
-            confidence=checked_confidence(confidence),
-            explore=checks.number("explore", explore, 0, MAX_EXPLORED),
-        )
-
     def loss(self, reward: Any, loss: Any) -> float:
-        """The learner's loss in [0, 1], from exactly one of a reward and a loss within the bounds."""
-        low, high = self.low, self.high
+        """Return the learner's loss in [0, 1], from exactly one of a reward and a loss within the bounds."""
+        low, high = self.bounds
         if loss is None and isinstance(reward, PLAIN_NUMBERS) and low <= reward <= high:
             return (high - reward) / (high - low)
         if reward is None and isinstance(loss, PLAIN_NUMBERS) and low <= loss <= high:
@@ -62,36 +74,25 @@ class Settings:
         return (checks.number("a loss", loss, low, high) - low) / (high - low)
 
     def losses(self, rewards: Any, losses: Any, rows: int) -> Floats:
-        if (rewards is None) == (losses is None):
+        """Return `loss` of each row. If both columns are given, each row has None in one of them."""
+        if rewards is None and losses is None:
             raise InputError("give either rewards= or losses=")
-        given, kind = (rewards, "reward") if losses is None else (losses, "loss")
-        if not hasattr(given, "__len__") or len(given) != rows:
-            raise InputError(f"give one {kind} for each of the {rows} ids")
-        if not isinstance(given, np.ndarray) or given.dtype.kind not in "fiub" or given.ndim != 1:
-            given = by_row(
-                lambda value: value if type(value) is float else checks.number(f"a {kind}", value), given
-            )
-        values = np.asarray(given, np.float64)
-        if (faults := ~((values >= self.low) & (values <= self.high))).any():
-            row = int(faults.argmax())
-            checks.number(f"row {row}: a {kind}", values.item(row), self.low, self.high)
-        return (self.high - values if losses is None else values - self.low) / (self.high - self.low)
+        for kind, column in ("reward", rewards), ("loss", losses):
+            if column is not None and (not hasattr(column, "__len__") or len(column) != rows):
+                raise InputError(f"give one {kind} for each of the {rows} ids")
+        if rows and (rewards is None or losses is None):
+            given, (low, high) = losses if rewards is None else rewards, self.bounds
+            is_numeric = isinstance(given, np.ndarray) and given.dtype.kind in "fiub" and given.ndim == 1
+            if is_numeric or set(map(type, given)) == {float}:
+                values = np.asarray(given, np.float64)
+                if low <= values.min() <= values.max() <= high:
+                    return np.asarray((values - low if rewards is None else high - values) / (high - low))
+        columns = ([None] * rows if column is None else column for column in (rewards, losses))
+        return np.array(by_row(self.loss, *columns), np.float64)
 
-
-def checked_settings(bounds: Any, window: Any, missing: Any, max_pending: Any, remember: Any) -> Settings:
-    if not isinstance(bounds, tuple | list | np.ndarray) or len(bounds) != 2:
-        raise InputError(f"bounds must be (lowest, highest), not {bounds!r}")
-    low, high = (checks.number("a bound", bound) for bound in bounds)
-    if low >= high:
-        raise InputError(f"bounds must be (lowest, highest), not {bounds!r}")
-    seconds = window.total_seconds() if isinstance(window, timedelta) else window
-    if isinstance(missing, str) and missing not in ("worst", "discard"):
-        raise InputError(f"missing must be 'worst', 'discard' or a reward, not {missing!r}")
-    return Settings(
-        low,
-        high,
-        window=checks.number("window, in seconds,", seconds, 1e-6),
-        missing=missing if isinstance(missing, str) else checks.number("missing", missing, low, high),  # type: ignore[arg-type]
-        max_pending=checks.whole("max_pending", max_pending, 1, 2**30),
-        remember=checks.whole("remember", remember, 1, 2**30),
-    )
+    def rewards(self, losses: Floats) -> Floats:
+        """Return the rewards of these losses. Rounding undoes the error of converting there and back."""
+        low, high = self.bounds
+        digits = 14 - math.ceil(math.log10(max(abs(low), abs(high), 1e-200)))
+        rewards: Floats = (high - losses * (high - low)).round(digits).clip(low, high) + 0.0
+        return rewards

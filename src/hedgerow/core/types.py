@@ -1,9 +1,9 @@
-"""What a `Bandit` hands back."""
+"""The values that go into a bandit and come out of it, through every interface."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import msgspec
 import numpy as np
@@ -13,15 +13,78 @@ Name = str | int | float
 DecisionId = str | int
 
 
+class Request(msgspec.Struct, gc=False):
+    """A request for one decision, as its caller gave it. `Bandit.choose` describes the fields."""
+
+    advice: Any = None
+    eligible: Any = None
+    id: Any = None
+
+
+class RequestBatch(NamedTuple):
+    """Requests by column. A column is None if no request has that field."""
+
+    advice: Any
+    eligible: Any = None
+    ids: Any = None
+
+    @staticmethod
+    def of(requests: Sequence[Request]) -> "RequestBatch":
+        advice, *others = ([getattr(one, field) for one in requests] for field in Request.__struct_fields__)
+        return RequestBatch(
+            advice, *(None if column.count(None) == len(column) else column for column in others)
+        )
+
+
+class Outcome(msgspec.Struct, gc=False):
+    """The reward or the loss of one decision, as its caller gave it."""
+
+    id: Any
+    reward: Any = None
+    loss: Any = None
+
+
+class Cancellation(Outcome, gc=False):
+    """The outcome of a decision that was never shown."""
+
+
+class OutcomeBatch(NamedTuple):
+    """Outcomes by column. Each row has a reward or a loss."""
+
+    ids: Any
+    rewards: Any = None
+    losses: Any = None
+
+    @staticmethod
+    def of(outcomes: Sequence[Outcome]) -> "OutcomeBatch":
+        return OutcomeBatch(
+            *([getattr(one, field) for one in outcomes] for field in Outcome.__struct_fields__)
+        )
+
+
 class Decision(msgspec.Struct, frozen=True, gc=False):
+    """The answer to a request.
+
+    Attributes:
+        id: The id under which to report the reward.
+        action: The name of the action to play. Actions that were given as a count are named 0, 1, 2 and so on.
+        probability: The probability with which that action was drawn.
+    """
+
     id: DecisionId
-    action: Any  # its name, which is its position when actions were given as a count
+    action: Any
     probability: float
 
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
-    """A batch, as arrays. Iterating or indexing gives each `Decision`."""
+    """The answers to a batch of requests. Iterating or indexing gives each `Decision`.
+
+    Attributes:
+        ids: Each decision's id.
+        actions: The name of each decision's action.
+        probabilities: The probability with which each action was drawn.
+    """
 
     ids: NDArray[Any]
     actions: NDArray[Any]
@@ -38,27 +101,34 @@ class Decisions:
 
 
 class Receipt(StrEnum):
-    """The answer to a reward or a cancellation. Only an accepted one is learned."""
+    """The answer to a reward or a cancellation. It is equal to its name in lower case.
+
+    Attributes:
+        ACCEPTED: The report is learned. No other kind is.
+        DUPLICATE: The same was reported before.
+        CONFLICTING: Something else was reported before, and that stands.
+        LATE: The decision had stopped waiting.
+    """
 
     ACCEPTED = "accepted"
-    DUPLICATE = "duplicate"  # the same was said before
-    CONFLICTING = "conflicting"  # something else was said before, and it stands
-    LATE = "late"  # the decision had stopped waiting
+    DUPLICATE = "duplicate"
+    CONFLICTING = "conflicting"
+    LATE = "late"
 
     def __repr__(self) -> str:
         return repr(self.value)
 
 
 class Counts(TypedDict):
-    """decisions = pending + rewarded + defaulted + discarded."""
+    """What has become of the decisions: decisions = pending + rewarded + defaulted + discarded."""
 
     decisions: int
     pending: int
     rewarded: int
     defaulted: int
     discarded: int
-    cancelled: int  # of the discarded
-    evicted: int  # of the defaulted or discarded: closed early to make room
-    duplicate: int  # these three count receipts
+    cancelled: int  # These are among the discarded.
+    evicted: int  # These were defaulted or discarded early, to make room.
+    duplicate: int  # The last three count receipts.
     conflicting: int
     late: int

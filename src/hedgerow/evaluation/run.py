@@ -107,9 +107,7 @@ def evaluate(
     )
     partial = [name for name in names if chosen[name].partial]
     robust_values = np.where(np.isin(names, partial), np.nan, worst + (best - worst) * robust.values)
-    board = _board(
-        standings.leaderboard(rival, estimators=True), dict(zip(names, robust_values, strict=True))
-    )
+    board = _board(standings.table(rival, estimators=True), dict(zip(names, robust_values, strict=True)))
     if rival is not None:
         board = _without_unknown_differences(board, partial, names[rival])
     rows_by_name = dict(board.select("policy", "effective_rows").iter_rows())

@@ -5,14 +5,14 @@ from typing import NamedTuple
 from hedgerow.kernels.arrays import Floats, Picks, copy, dot, fill
 from hedgerow.kernels.compiler.jit import compiled
 
-ASLEEP = -1  # in `picks`: the expert abstains, is retired, or advises only forbidden actions
+ASLEEP = -1  # In `picks`, this marks an expert that abstains, is retired or advises only forbidden actions.
 
 # The forms that advice takes.
-PLAIN = 0  # no experts: "expert" i always names action i, and all are awake
-PICKED = 1  # each awake expert names one action, so a round costs O(N + K)
-SOFT = 2  # each awake expert gives a distribution
+PLAIN = 0  # There are no experts: "expert" i always names action i, and all are awake.
+PICKED = 1  # Each awake expert names one action, so a round costs O(N + K).
+SOFT = 2  # Each awake expert gives a distribution.
 
-FEW_ACTIONS = 4  # a vectorised pass for each beats one pass whose additions wait on each other
+FEW_ACTIONS = 4  # Up to this many, a vectorised pass for each action is faster than one pass for all.
 
 
 @compiled
@@ -20,8 +20,8 @@ class Advice(NamedTuple):
     """What N experts recommend among K actions."""
 
     form: int
-    picks: Picks  # [N] the action named, or ASLEEP; in SOFT form, 0 for every awake expert
-    shares: Floats  # [K, N] in SOFT form only; an awake expert's column sums to 1, a sleeper's is 0
+    picks: Picks  # [N] The action named, or ASLEEP. In SOFT form it is 0 for every awake expert.
+    shares: Floats  # [K, N] In SOFT form, an awake expert's column sums to 1 and a sleeping one's is 0.
 
     def anyone_awake(self) -> bool:
         for i in range(len(self.picks)):  # noqa: SIM110 - Numba cannot compile a generator
@@ -30,13 +30,13 @@ class Advice(NamedTuple):
         return False
 
     def share(self, expert: int, action: int) -> float:
-        """The probability that `expert` gives to `action`."""
+        """Return the probability that `expert` gives to `action`."""
         if self.form == SOFT:
             return float(self.shares[action, expert])
         return 1.0 if self.picks[expert] == action else 0.0
 
     def backing(self, action: int, asleep: float, out: Floats) -> None:
-        """Each expert's probability of `action`, and `asleep` for a sleeper."""
+        """Fill `out` with each expert's probability of `action`, or `asleep` for a sleeping expert."""
         picks = self.picks
         if self.form == SOFT:
             shares = self.shares[action]
@@ -47,7 +47,7 @@ class Advice(NamedTuple):
                 out[i] = 1.0 if picks[i] == action else (asleep if picks[i] == ASLEEP else 0.0)
 
     def mix(self, weights: Floats, out: Floats) -> None:
-        """The weight that the awake experts put on each action."""
+        """Fill `out` with the weight that the awake experts put on each action."""
         if self.form == PLAIN:
             copy(weights[: len(out)], out)
         elif self.form == SOFT:
@@ -66,7 +66,7 @@ class Advice(NamedTuple):
                     out[self.picks[i]] += weights[i]
 
     def expect(self, values: Floats, asleep: float, out: Floats) -> None:
-        """Each expert's mean of the actions' `values`, and `asleep` for a sleeper."""
+        """Fill `out` with each expert's mean of the actions' `values`, or `asleep` for a sleeping expert."""
         picks = self.picks
         if self.form == SOFT:
             for i in range(len(picks)):
@@ -80,7 +80,7 @@ class Advice(NamedTuple):
                 out[i] = asleep if picks[i] == ASLEEP else values[picks[i]]
 
     def peaks(self, out: Floats) -> None:
-        """The highest probability that any expert gives to each action."""
+        """Fill `out` with the highest probability that any expert gives to each action."""
         fill(out, 0.0)
         if self.form == SOFT:
             for action in range(len(out)):
@@ -94,7 +94,7 @@ class Advice(NamedTuple):
                     out[self.picks[i]] = 1.0
 
     def disagreement(self, weights: Floats, scratch: Floats) -> float:
-        """The paper's Q at `weights`, a sleeper counting as the mixture itself. `scratch` holds K numbers.
+        """Return the paper's Q at `weights`, where a sleeping expert follows the mixture. `scratch` holds K numbers.
 
         The ratio form is exact on one-action advice, where Algorithm 2's restart test is often a tie.
         """

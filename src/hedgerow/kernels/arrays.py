@@ -12,15 +12,21 @@ Picks = NDArray[np.int32]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Records = NDArray[Any]
+Record = Any  # This is one element of a structured array. Its fields can be assigned to.
+State = dict[str, Any]  # This holds saved values, arrays and further states by name.
+
+
+def new_record(fields: np.dtype[Any]) -> Record:
+    return np.zeros(1, fields)[0]
 
 
 def cell(value: float = 0.0) -> Floats:
-    """A number that a NamedTuple's methods can change."""
+    """Return an array of one number, which a NamedTuple's methods can change."""
     return np.array([value], np.float64)
 
 
 def padded(array: NDArray[Any], shape: tuple[int, ...], value: float = 0) -> NDArray[Any]:
-    """`array` in the corner of a larger one that is full of `value`."""
+    """Return `array` in the corner of a larger one that is full of `value`."""
     return np.pad(
         array, [(0, new - old) for old, new in zip(array.shape, shape, strict=True)], constant_values=value
     )
@@ -68,7 +74,7 @@ def dot(left: Floats, right: Floats) -> float:
 
 @kernel
 def least(array: Floats) -> float:
-    """The minimum, in four independent chains because LLVM will not vectorise it."""
+    """Return the minimum. It is found in four independent chains, because LLVM will not vectorise it."""
     a = b = c = d = float(array[len(array) - 1])
     for block in range(len(array) // 4):
         i = 4 * block

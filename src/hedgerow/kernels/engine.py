@@ -1,20 +1,24 @@
-"""The compiled side of the step API: each call from `Bandit` is one call to an entry here."""
+"""The compiled side of the step API. Each decision or reward, or batch of them, is one call to an entry here."""
 
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from hedgerow.kernels.advice import PICKED, Advice
+from hedgerow.kernels.advice import PICKED, PLAIN, SOFT, Advice
 from hedgerow.kernels.arrays import Flags, Floats, Integers, Picks
-from hedgerow.kernels.compiler.jit import compiled, entry
+from hedgerow.kernels.compiler.jit import compiled, entry, kernel
 from hedgerow.kernels.ledger import Ledger
 from hedgerow.kernels.rounds import CompiledLearner
 from hedgerow.kernels.sampler import Sampler
-from hedgerow.kernels.validate import INVALID
+from hedgerow.kernels.validate import INVALID, take_advice
 
-# Refusals, in place of a decision's number. INVALID is the third.
-FULL, PAST_HORIZON = -2, -3
-UNKNOWN = -1  # in place of the answer to a reward
+REFUSED = -1  # This stands in place of a decision's number. Nothing has changed.
+
+
+@kernel
+def form_needed(given: NDArray[Any], eligible: Flags) -> int:
+    """Return the form in which one request's advice is stored."""
+    return SOFT if given.ndim == 2 else PICKED if len(given) + len(eligible) else PLAIN
 
 
 @compiled
@@ -22,78 +26,72 @@ class Engine(NamedTuple):
     learner: CompiledLearner
     sampler: Sampler
     ledger: Ledger
-    retired: Flags  # [N], or empty while no expert is
+    retired: Flags  # [N], or empty while no expert is retired.
+    pause_at: Integers  # [1] Python must run before this decision, for example to grow the buffers.
 
-    def take(self, given: NDArray[Any], eligible: Flags) -> int:
-        """Put advice in the ring's free slot, where it changes nothing until a decision is opened."""
-        number, actions = self.ledger.tally[0]["decisions"], len(self.sampler.mixture)
-        return self.ledger.rounds.take(number, given, actions, self.retired, eligible)
-
-    def choose(self, given: NDArray[Any], eligible: Flags, now: float) -> tuple[int, int, float]:
-        ledger = self.ledger
-        number = ledger.tally[0]["decisions"]
-        if number >= ledger.tally[0]["horizon"]:
-            return PAST_HORIZON, 0, 0.0
-        if ledger.is_full() or number >= ledger.tally[0]["review"]:
-            return FULL, 0, 0.0
-        form = self.take(given, eligible)
+    def decide(self, given: NDArray[Any], eligible: Flags, now: float) -> tuple[int, int, float]:
+        ledger, rounds, number = self.ledger, self.ledger.rounds, self.ledger.counts["decisions"]
+        if number >= self.pause_at[0] or form_needed(given, eligible) > rounds.form():
+            return REFUSED, 0, 0.0
+        # The advice goes into a free slot, where it changes nothing until the decision is opened.
+        form = rounds.store_advice(number, given, len(self.sampler.mixture), self.retired, eligible)
         if form == INVALID:
-            return INVALID, 0, 0.0
+            return REFUSED, 0, 0.0
         ledger.expire(self.learner, now, 1)
-        ledger.presume_silence(self.learner)
-        action, probability = ledger.rounds.decide(number, form, eligible, self.learner, self.sampler)
+        ledger.presume_silent(self.learner)
+        action, probability = rounds.decide(number, form, eligible, self.learner, self.sampler)
         ledger.open()
         return number, action, probability
 
 
 @entry
-def choose(engine: Engine, given: NDArray[Any], eligible: Flags, now: float) -> tuple[int, int, float]:
-    """A decision's number (or a refusal), action and probability."""
-    return engine.choose(given, eligible, now)
+def decide(engine: Engine, given: NDArray[Any], eligible: Flags, now: float) -> tuple[int, int, float]:
+    """Return a new decision's number, action and probability. Invalid advice or a pause gives REFUSED."""
+    return engine.decide(given, eligible, now)
 
 
 @entry
-def choose_many(
+def decide_many(
     engine: Engine, given: NDArray[Any], eligible: Flags, now: float, actions: Integers, probabilities: Floats
 ) -> int:
-    """Decide the rows in turn; how many were decided before the rings filled up.
+    """Decide the rows in turn, and return how many were decided before one was refused.
 
     A row that already has a probability keeps it, and its action.
     """
-    script = engine.sampler.script
     for row in range(len(actions)):
-        script[0], script[1] = actions[row], probabilities[row]
-        number, action, probability = engine.choose(given[row], eligible[row], now)
-        script[0] = script[1] = 0.0
-        if number < 0:
+        engine.sampler.force(actions[row], probabilities[row])
+        number, action, probability = engine.decide(given[row], eligible[row], now)
+        engine.sampler.force(0, 0.0)
+        if number == REFUSED:
             return row
         actions[row], probabilities[row] = action, probability
     return len(actions)
 
 
 @entry
-def first_invalid(engine: Engine, given: NDArray[Any]) -> int:
-    """The first row of invalid advice, or -1."""
+def first_invalid(given: NDArray[Any], actions: int, picks: Picks, shares: Floats, scratch: Floats) -> int:
+    """Return the first row of invalid advice, or -1. The last three arguments are scratch."""
     for row in range(len(given)):
-        if engine.take(given[row], engine.retired[:0]) == INVALID:
+        if take_advice(given[row], actions, picks, shares, scratch) == INVALID:
             return row
     return -1
 
 
 @entry
-def settle(engine: Engine, number: int, loss: float, now: float) -> int:
-    if not 0 <= number < engine.ledger.tally[0]["decisions"]:
-        return UNKNOWN
+def record(engine: Engine, number: int, loss: float, now: float) -> bool:
+    """Take a decision's loss, and return whether it was accepted. An unknown decision changes nothing."""
+    if not 0 <= number < engine.ledger.counts["decisions"]:
+        return False
     engine.ledger.expire(engine.learner, now, 0)
-    return engine.ledger.settle(engine.learner, number, loss)
+    return engine.ledger.record(engine.learner, number, loss)
 
 
 @entry
-def settle_many(engine: Engine, numbers: Integers, losses: Floats, now: float, answers: Integers) -> None:
-    """With no numbers, it only closes the windows that have passed."""
+def record_many(engine: Engine, numbers: Integers, losses: Floats, now: float, accepted: Flags) -> None:
+    """Close the windows that have passed, and then take the losses of these known decisions."""
     engine.ledger.expire(engine.learner, now, 0)
     for row in range(len(numbers)):
-        answers[row] = engine.ledger.settle(engine.learner, numbers[row], losses[row])
+        accepted[row] = engine.ledger.record(engine.learner, numbers[row], losses[row])
 
 
 @entry

@@ -14,7 +14,7 @@ from hedgerow.kernels.stream import RandomStream
 
 @kernel
 def advised_action(clique: Any, loss: Any) -> Any:
-    """In the reduction from feedback graphs, the one of a clique's two actions that costs `loss`."""
+    """Return the one of a clique's two actions that costs `loss`, in the reduction from feedback graphs."""
     return 2 * clique + loss
 
 
@@ -23,21 +23,21 @@ class RestrictedLearner(NamedTuple):
     """A learner that is only ever handed one column of the advice, and that after the expert is picked."""
 
     learner: CompiledLearner
-    weights: Floats  # the learner's
-    column: Floats  # [N] each expert's probability of the action played
-    shown: Advice  # `column`, as advice about a single action
-    blank: Floats  # the memo: the learner never acts, so it notes nothing
+    weights: Floats  # These are the learner's.
+    column: Floats  # [N] Each expert's probability of the action played.
+    shown: Advice  # This is `column`, as advice about a single action.
+    memo: Floats  # The memo stays zero, because the learner never acts.
 
     def pick(self, stream: RandomStream) -> int:
         self.learner.weigh(self.shown)
         return stream.choice(self.weights)
 
     def probability(self) -> float:
-        """The chance that the action of `column` had, at the weights of the last pick."""
+        """Return the probability that the action of `column` had, at the weights of the last pick."""
         return min(dot(self.weights, self.column) / total(self.weights), 1.0)
 
     def reveal(self, probability: float, loss: float) -> None:
-        self.learner.learn(Round(self.shown, self.blank, 0, probability), loss)
+        self.learner.learn(Round(self.shown, self.memo, 0, probability), loss)
 
     # The rest is the environment's side of the protocol, in the shape that the simulator drives.
 
@@ -45,7 +45,9 @@ class RestrictedLearner(NamedTuple):
         self.learner.weigh(self.shown)
 
     def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
-        action = max(sampler.follow(advice, self.pick(sampler.stream)), 0)  # the run is refused if one sleeps
+        action = max(
+            sampler.follow(advice, self.pick(sampler.stream)), 0
+        )  # A run with a sleeping expert is refused.
         advice.backing(action, 0.0, self.column)
         return action, self.probability()
 
@@ -60,12 +62,12 @@ def new_restricted_learner(learner: CompiledLearner, experts: int, memo: int) ->
 
 
 @entry
-def finish_round(blindfold: RestrictedLearner, stream: RandomStream, loss: float) -> int:
+def finish_round(restricted: RestrictedLearner, stream: RandomStream, loss: float) -> int:
     """Learn from `column`, and pick the next round's expert."""
-    blindfold.reveal(blindfold.probability(), loss)
-    return blindfold.pick(stream)
+    restricted.reveal(restricted.probability(), loss)
+    return restricted.pick(stream)
 
 
 @entry
-def first_pick(blindfold: RestrictedLearner, stream: RandomStream) -> int:
-    return blindfold.pick(stream)
+def first_pick(restricted: RestrictedLearner, stream: RandomStream) -> int:
+    return restricted.pick(stream)

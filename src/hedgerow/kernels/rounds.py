@@ -1,4 +1,4 @@
-"""The one statement of a round: decide, remember, and learn later. The step API and the simulator share it."""
+"""A round: decide, keep what is needed to learn, and learn later. The step API and the simulator share it."""
 
 from typing import Any, NamedTuple, Protocol
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hedgerow.kernels.advice import ASLEEP, PICKED, PLAIN, SOFT, Advice
 from hedgerow.kernels.arrays import Flags, Floats, Picks, Records, copy, fill
 from hedgerow.kernels.compiler.jit import compiled, optional_method
-from hedgerow.kernels.evidence.sums import FEW
+from hedgerow.kernels.evidence.sums import FEW_EXPERTS
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.validate import INVALID, restrict, take_advice
 
@@ -18,39 +18,40 @@ ENTRY = np.dtype(
         ("probability", "f8"),
         ("loss", "f8"),
         ("time", "f8"),
-        ("overtaken", "i8"),  # by how many decisions, when it and all before it had closed
+        ("overtaken", "i8"),  # This many later decisions existed when it and all earlier ones had closed.
         ("action", "i4"),
         ("form", "i1"),
-        ("state", "i1"),
+        ("status", "i1"),
     ],
     align=True,
 )
 
 
 class Round(NamedTuple):
-    """A decision as it was made."""
+    """A decision as it was made. `memo` holds whatever the learner noted when it acted."""
 
     advice: Advice
-    memo: Floats  # whatever the learner wrote down when it acted
+    memo: Floats
     action: int
     probability: float
 
 
 class CompiledLearner(Protocol):
-    """A `@compiled` NamedTuple of arrays. At least one expert is awake in every round that it sees.
+    """An algorithm's state: a `@compiled` NamedTuple of arrays.
 
-    It may also have `revise`, below.
+    At least one expert is awake in every round that it sees. It may also have `revise`, below, and the methods
+    that `hedgerow.algorithms.state` describes.
     """
 
     @property
     def weights(self) -> Floats:
-        """[N] in proportion to the trust in each awake expert, as of the last `weigh`."""
+        """[N] numbers in proportion to each awake expert's weight, as of the last call to `weigh`."""
 
     def weigh(self, advice: Advice) -> None:
-        """Bring `weights` up to date. It must not change what the learner does next."""
+        """Bring `weights` up to date. This must not change what the learner does next."""
 
     def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
-        """Choose an action, noting in `memo` what `learn` will need."""
+        """Choose an action, and note in `memo` what `learn` will need."""
 
     def learn(self, round: Round, loss: float) -> None:
         """Take in a loss in [0, 1]. Rounds may come late and in any order."""
@@ -60,27 +61,32 @@ class CompiledLearner(Protocol):
 def revise(self: Any, round: Round, presumed: float, loss: float) -> None:
     """Correct a round that was learned at a presumed loss. A `loss` of NaN withdraws the round.
 
-    Only a learner that has this method is ever taught a presumed loss.
+    Only a learner that has this method is ever given a presumed loss.
     """
 
 
 @compiled
 class RoundBuffer(NamedTuple):
-    """Recent rounds in rings, by their number. Lengths are powers of two; unused forms take no room."""
+    """Recent rounds in ring buffers, whose lengths are powers of two. Unused forms of advice take no room."""
 
-    entries: Records  # may reach further back than the four below
+    entries: Records  # These small records may reach further back than the four arrays below.
     picks: Picks  # [capacity, N]
     shares: Floats  # [capacity, K, N]
     memos: Floats  # [capacity, M]
-    chances: Floats  # [capacity, K] each action's probability, or 0 if unknown; may be [capacity, 0]
-    identity: Picks  # [N] the picks of PLAIN advice
+    distributions: Floats  # [capacity, K or 0] Each action's probability, or 0 where that is unknown.
+    origin: int  # This round has slot 0 of those four arrays.
+    identity: Picks  # [N] The picks of PLAIN advice.
     scratch: Floats  # [N]
 
-    def entry(self, number: int) -> Any:
+    def form(self) -> int:
+        """Return the most general form of advice that there is room for."""
+        return SOFT if self.shares.size else PICKED if self.picks.size else PLAIN
+
+    def entry(self, number: Any) -> Any:
         return self.entries[number & (len(self.entries) - 1)]
 
-    def slot(self, number: int) -> int:
-        return number & (len(self.memos) - 1)
+    def slot(self, number: Any) -> Any:
+        return (number - self.origin) & (len(self.memos) - 1)
 
     def advice(self, number: int, form: int) -> Advice:
         slot = self.slot(number)
@@ -91,8 +97,10 @@ class RoundBuffer(NamedTuple):
         advice = self.advice(number, np.int64(entry["form"]))  # type: ignore[arg-type]
         return Round(advice, self.memos[self.slot(number)], np.int64(entry["action"]), entry["probability"])  # type: ignore[arg-type]
 
-    def take(self, number: int, given: NDArray[Any], actions: int, retired: Flags, eligible: Flags) -> int:
-        """Store a round's advice, which is empty when there are no experts; its form, or INVALID."""
+    def store_advice(
+        self, number: int, given: NDArray[Any], actions: int, retired: Flags, eligible: Flags
+    ) -> int:
+        """Store a round's advice, which is empty when there are no experts. Return its form, or INVALID."""
         slot, restricted = self.slot(number), len(retired) + len(eligible) > 0
         if len(given):
             form = take_advice(given, actions, self.picks[slot], self.shares[slot], self.scratch)
@@ -108,14 +116,18 @@ class RoundBuffer(NamedTuple):
     def decide(
         self, number: int, form: int, eligible: Flags, learner: CompiledLearner, sampler: Sampler
     ) -> Play:
-        advice, chances = self.advice(number, form), self.chances[self.slot(number)]
-        fill(sampler.chances[0, : len(chances)], 0.0)  # not every learner draws through the sampler
+        """Choose the action of a round whose advice has been stored, and record it."""
+        advice, distribution = self.advice(number, form), self.distributions[self.slot(number)]
+        drawn_from = sampler.distribution[: len(distribution)]
+        fill(drawn_from, 0.0)  # Not every learner draws through the sampler.
         if advice.anyone_awake():
             action, probability = learner.act(advice, self.memos[self.slot(number)], sampler)
         else:
-            action, probability = sampler.guess(eligible)
-        action, probability = sampler.scripted(action, probability)
-        copy(sampler.chances[0, : len(chances)], chances)
+            action, probability = sampler.draw_uniform(eligible)
+        action, probability = sampler.unless_forced(action, probability)
+        if len(drawn_from) and abs(drawn_from[action] - probability) > 1e-6 * probability:
+            fill(drawn_from, 0.0)  # A forced action came from a distribution that this learner does not have.
+        copy(drawn_from, distribution)
         entry = self.entry(number)
         entry["form"], entry["action"], entry["probability"] = form, action, probability
         return action, probability
@@ -127,24 +139,27 @@ class RoundBuffer(NamedTuple):
 
 
 def ring_length(items: int) -> int:
-    """The least power of two that holds `items`."""
+    """Return the least power of two that holds `items`."""
     return 1 << max(items - 1, 0).bit_length()
 
 
-def chances_kept(experts: int, actions: int, form: int) -> int:
-    """The whole distribution narrows the leaderboard's intervals, so it is kept wherever that costs little."""
-    return actions if actions <= (FEW if form == PLAIN else max(experts, MANY_ACTIONS)) else 0
+def distribution_size(experts: int, actions: int, form: int) -> int:
+    """Return how many probabilities to keep a round. They narrow the intervals, so keep all where that is cheap."""
+    return actions if actions <= (FEW_EXPERTS if form == PLAIN else max(experts, MANY_ACTIONS)) else 0
 
 
-def new_rounds(capacity: int, history: int, experts: int, actions: int, memo: int, form: int) -> RoundBuffer:
-    """Room for `capacity` whole rounds with advice up to `form`, and for the entries of `history` rounds."""
+def new_rounds(
+    capacity: int, history: int, experts: int, actions: int, memo: int, form: int, origin: int = 0
+) -> RoundBuffer:
+    """Make room for `capacity` whole rounds with advice up to `form`, and for the entries of `history` rounds."""
     capacity = ring_length(capacity)
     return RoundBuffer(
         entries=np.zeros(max(ring_length(history), capacity), ENTRY),
         picks=np.full((capacity, experts if form >= PICKED else 0), ASLEEP, np.int32),
         shares=np.zeros((capacity, actions, experts) if form == SOFT else (capacity, 0, 0)),
         memos=np.zeros((capacity, memo)),
-        chances=np.zeros((capacity, chances_kept(experts, actions, form))),
+        distributions=np.zeros((capacity, distribution_size(experts, actions, form))),
+        origin=origin,
         identity=np.arange(experts, dtype=np.int32),
         scratch=np.zeros(experts),
     )

@@ -13,40 +13,45 @@ from hedgerow.kernels.sampler import Sampler
 from hedgerow.kernels.stream import RandomStream
 from hedgerow.kernels.validate import INVALID
 
+# The cursor holds the rounds of `latest` that are not yet in `totals`, the next checkpoint and the last action.
+DEFERRED, CHECKPOINT, PREVIOUS = range(3)
+
 
 class World(Protocol):
     """One run of an environment: a `@compiled` NamedTuple of arrays."""
 
     @property
     def losses(self) -> Floats:
-        """[K] each action's mean loss in this round. Regret is measured in these."""
+        """[K] Each action's mean loss in this round. Regret is measured in these."""
 
     @property
     def advice(self) -> NDArray[Any]:
         """This round's [N] actions or [N, K] probabilities; empty when there are no experts."""
 
     def advance(self, round: int, previous: int, stream: RandomStream) -> bool:
-        """Set up a round, knowing the previous action (-1 at first); whether `losses` changed."""
+        """Set up a round, knowing the previous action (-1 at first). Return whether `losses` changed."""
 
     def outcome(self, action: int, stream: RandomStream) -> float:
-        """The loss in [0, 1] that the learner sees."""
+        """Return the loss in [0, 1] that the learner sees."""
 
 
 @compiled
 class Score(NamedTuple):
     """Losses so far, and the state of the run at each checkpoint."""
 
-    totals: Floats  # [N + 1] each expert's loss, a sleeper being charged the learner's; then the learner's
-    latest: Floats  # [N] the experts' losses in the latest round
-    spoke: Flags  # [N] whether the expert has ever been awake
-    slept: Flags  # [N] whether it has ever been asleep
-    cursor: Integers  # rounds of `latest` not yet in `totals`; the next checkpoint; the previous action
-    checkpoints: Integers  # [C] numbers of rounds
+    totals: (
+        Floats  # [N + 1] Each expert's loss and then the learner's, which a sleeping expert is charged too.
+    )
+    latest: Floats  # [N] The experts' losses in the latest round.
+    spoke: Flags  # [N] Whether the expert has ever been awake.
+    slept: Flags  # [N] Whether it has ever been asleep.
+    cursor: Integers
+    checkpoints: Integers  # [C] Numbers of rounds.
     regret: Floats  # [C]
     weights: Floats  # [C, N]
 
     def charge(self, advice: Advice, losses: Floats, action: int, changed: bool) -> None:
-        """Put off while nothing changes, so that a round among plain arms costs O(1)."""
+        """Add a round's losses. That is deferred while nothing changes, so a round without experts costs O(1)."""
         if changed or advice.form != PLAIN:
             self.flush()
             advice.expect(losses, losses[action], self.latest)
@@ -54,24 +59,24 @@ class Score(NamedTuple):
                 self.spoke[i] |= advice.picks[i] != ASLEEP
                 self.slept[i] |= advice.picks[i] == ASLEEP
         self.totals[-1] += losses[action]
-        self.cursor[0] += 1
-        self.cursor[2] = action
+        self.cursor[DEFERRED] += 1
+        self.cursor[PREVIOUS] = action
 
     def flush(self) -> None:
-        rounds = float(self.cursor[0])
+        rounds = float(self.cursor[DEFERRED])
         for i in range(len(self.latest)):
             self.totals[i] += rounds * self.latest[i]
-        self.cursor[0] = 0
+        self.cursor[DEFERRED] = 0
 
     def record(self, weights: Floats) -> None:
         self.flush()
-        checkpoint, best, mass = self.cursor[1], math.inf, total(weights)
+        checkpoint, best, mass = self.cursor[CHECKPOINT], math.inf, total(weights)
         for i in range(len(self.latest)):
             self.weights[checkpoint, i] = weights[i] / mass
             if self.spoke[i]:
                 best = min(best, self.totals[i])
         self.regret[checkpoint] = self.totals[-1] - best if best < math.inf else 0.0
-        self.cursor[1] += 1
+        self.cursor[CHECKPOINT] += 1
 
 
 class Run(NamedTuple):
@@ -82,17 +87,17 @@ class Run(NamedTuple):
     stream: RandomStream
     score: Score
     delay: int
-    full_information: bool  # the learner's memo is filled with every action's outcome
+    full_information: bool  # The learner's memo is filled with every action's outcome.
 
 
 @entry
 def play(run: Run, start: int, stop: int) -> int:
-    """Play rounds start to stop - 1; the first round in which the world broke its contract, or -1."""
+    """Play rounds start to stop - 1. Return the first in which the world gave invalid values, or -1."""
     learner, sampler, rounds, world, stream, score, delay, full_information = run
     everyone = score.spoke[:0]
     for number in range(start, stop):
-        changed = world.advance(number, score.cursor[2], stream)
-        form = rounds.take(number, world.advice, len(world.losses), everyone, everyone)
+        changed = world.advance(number, score.cursor[PREVIOUS], stream)
+        form = rounds.store_advice(number, world.advice, len(world.losses), everyone, everyone)
         if form == INVALID:
             return number
         action, _ = rounds.decide(number, form, everyone, learner, sampler)
@@ -109,7 +114,7 @@ def play(run: Run, start: int, stop: int) -> int:
         score.charge(rounds.advice(number, form), world.losses, action, changed or number == 0)
         if number >= delay:
             rounds.teach(number - delay, learner, rounds.entry(number - delay)["loss"])
-        if number + 1 == score.checkpoints[score.cursor[1]]:
+        if number + 1 == score.checkpoints[score.cursor[CHECKPOINT]]:
             learner.weigh(rounds.advice(number, PLAIN))
             score.record(learner.weights)
     return -1

@@ -10,7 +10,7 @@ from hedgerow.kernels.compiler.jit import kernel
 
 @kernel
 def softmax(losses: Floats, rate: float, picks: Picks, out: Floats) -> None:
-    """Weights in proportion to exp(-rate * losses) among the awake experts, and 0 for sleepers."""
+    """Fill `out` with weights in proportion to exp(-rate * losses) for awake experts, and 0 for the others."""
     for i in range(len(picks)):
         out[i] = math.inf if picks[i] == ASLEEP else rate * losses[i]
     scale(out, 1 / exponentiate(out, least(out)))
@@ -18,7 +18,7 @@ def softmax(losses: Floats, rate: float, picks: Picks, out: Floats) -> None:
 
 @kernel
 def exponentiate(penalties: Floats, lowest: float) -> float:
-    """Replace each penalty by exp(lowest - penalty), an infinite one by 0; their sum."""
+    """Replace each penalty by exp(lowest - penalty), or by 0 if it is infinite, and return their sum."""
     mass = 0.0
     for i in range(len(penalties)):
         weight = exp(lowest - penalties[i])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hedgerow.kernels.arrays import Floats, total
 from hedgerow.kernels.compiler.jit import compiled, kernel
 
-LEARNER, WORLD, INSTANCE, IDS = range(4)  # the independent purposes that one seed serves
+LEARNER, WORLD, INSTANCE, IDS = range(4)  # One seed gives an independent stream for each of these.
 
 
 @compiled
@@ -19,7 +19,7 @@ class RandomStream(NamedTuple):
     state: NDArray[np.uint64]
 
     def uniform(self) -> float:
-        """A draw from [0, 1)."""
+        """Draw a number from [0, 1)."""
         a, b, c, count = self.state[0], self.state[1], self.state[2], self.state[3]
         bits = a + b + count
         self.state[0] = b ^ (b >> np.uint64(11))
@@ -28,23 +28,23 @@ class RandomStream(NamedTuple):
         self.state[3] = count + np.uint64(1)
         return float(bits >> np.uint64(11)) * 2.0**-53
 
-    def flip(self, chance: float) -> float:
-        """1 with the chance given, otherwise 0."""
-        return 1.0 if self.uniform() < chance else 0.0
+    def flip(self, probability: float) -> float:
+        """Return 1 with the probability given, and otherwise 0."""
+        return 1.0 if self.uniform() < probability else 0.0
 
     def below(self, count: int) -> int:
-        """One of 0 to count - 1."""
+        """Draw one of 0 to count - 1."""
         return int(self.uniform() * count)
 
     def choice(self, weights: Floats) -> int:
-        """An index drawn in proportion to its weight."""
+        """Draw an index in proportion to its weight."""
         return locate(weights, self.uniform() * total(weights))
 
     def normal(self) -> float:
         return math.sqrt(-2 * math.log(1 - self.uniform())) * math.cos(2 * math.pi * self.uniform())
 
     def gamma(self, shape: float) -> float:
-        """Marsaglia and Tsang's method, for a shape of at least 1."""
+        """Draw by Marsaglia and Tsang's method, which needs a shape of at least 1."""
         scale = shape - 1 / 3
         while True:
             x = self.normal()
@@ -57,7 +57,7 @@ class RandomStream(NamedTuple):
 
 @kernel
 def locate(weights: Floats, point: float) -> int:
-    """The index whose stretch of the running total holds `point`; never one of weight zero."""
+    """Return the first index at which the running total exceeds `point`. Its weight is never zero."""
     found = 0
     for i in range(len(weights)):
         if weights[i] > 0:

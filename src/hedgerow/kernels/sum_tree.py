@@ -35,7 +35,7 @@ class SumTree(NamedTuple):
             self.nodes[node] = weight
 
     def draw(self, uniform: float) -> tuple[int, float]:
-        """An index and its probability; never one of weight zero."""
+        """Return an index, whose weight is never zero, and its probability."""
         node, leaves, point = 1, len(self.nodes) // 2, uniform * self.nodes[1]
         while node < leaves:
             left = self.nodes[2 * node]
@@ -46,7 +46,7 @@ class SumTree(NamedTuple):
 
 
 def new_sum_tree(size: int) -> SumTree:
-    """`size` weights of 1."""
+    """Return a tree of `size` weights of 1."""
     levels = [(np.arange(ring_length(size)) < size).astype(np.float64)]
     while len(levels[0]) > 1:
         levels.insert(0, levels[0][::2] + levels[0][1::2])

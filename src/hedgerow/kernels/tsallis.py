@@ -1,18 +1,18 @@
-"""The step of follow-the-regularised-leader with the q-Tsallis entropy."""
+"""The step of follow-the-regularised-solver with the q-Tsallis entropy."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow.kernels.arrays import Floats, fill, least
+from hedgerow.kernels.arrays import Floats, State, fill, least
 from hedgerow.kernels.compiler.elementary import exp, log
 from hedgerow.kernels.compiler.jit import compiled, kernel
 
-SERIES_REACH = 1e-3  # relative changes of weight below this are exact to 1e-13 by a cubic
+SERIES_REACH = 1e-3  # A cubic gives relative changes of weight below this to within 1e-13.
 
 
 @compiled
-class Leader(NamedTuple):
+class TsallisSolver(NamedTuple):
     """The minimiser of rate <losses, p> + psi_q(p) over the simplex.
 
     With k = 1 - q it is p_i = base_i^(-1/k), base_i = level + (k/q) rate (losses_i - min losses), at the one
@@ -23,7 +23,7 @@ class Leader(NamedTuple):
     losses: Floats
     weights: Floats
     bases: Floats
-    inverses: Floats  # 1 / bases
+    inverses: Floats  # These are 1 / bases.
 
     def reset(self) -> None:
         fill(self.losses, 0.0)
@@ -34,10 +34,19 @@ class Leader(NamedTuple):
     def follow(self, q: float, rate: float) -> None:
         solve(self, 1 - q, (1 - q) / q * rate)
 
+    def export_state(self) -> State:
+        """The last solution is included, because the next step starts from it."""
+        return {
+            "losses": self.losses,
+            "weights": self.weights,
+            "bases": self.bases,
+            "inverses": self.inverses,
+        }
+
 
 @kernel
-def solve(leader: Leader, k: float, slope: float) -> None:
-    losses, weights, bases, inverses = leader
+def solve(solver: TsallisSolver, k: float, slope: float) -> None:
+    losses, weights, bases, inverses = solver
     lowest, drift, sensitivity = least(losses), 0.0, 0.0
     for i in range(len(losses)):
         drift += weights[i] * inverses[i] * (bases[i] - slope * (losses[i] - lowest))
@@ -51,7 +60,7 @@ def solve(leader: Leader, k: float, slope: float) -> None:
         if k == 0.5:
             for i in range(len(losses)):
                 weights[i] = inverses[i] * inverses[i]
-        else:  # two short loops keep more of the processor busy than one long one
+        else:  # Two short loops keep more of the processor busy than one long one.
             for i in range(len(losses)):
                 weights[i] = log(bases[i])
             for i in range(len(losses)):
@@ -79,5 +88,5 @@ def solve(leader: Leader, k: float, slope: float) -> None:
         bases[i] += step
 
 
-def new_leader(experts: int) -> Leader:
-    return Leader(np.zeros(experts), np.full(experts, 1 / experts), np.ones(experts), np.ones(experts))
+def new_solver(experts: int) -> TsallisSolver:
+    return TsallisSolver(np.zeros(experts), np.full(experts, 1 / experts), np.ones(experts), np.ones(experts))

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from hedgerow.core.types import Decision, Receipt
+from hedgerow.core.types import Decision, Outcome, Receipt, Request
 from hedgerow.protocol import limits
 from hedgerow.verdict.result import Kind
 
@@ -43,7 +43,7 @@ class CreateRequest(Message):
     explore: float | UnsetType = UNSET
 
 
-class DecisionRequest(Message):
+class DecisionRequest(Request, forbid_unknown_fields=True, gc=False):
     """Advice by expert, or in the experts' order: an action, probabilities, or null to abstain."""
 
     advice: dict[str, Opinion] | list[Opinion] | None = None
@@ -51,7 +51,7 @@ class DecisionRequest(Message):
     id: Id | None = None
 
 
-class RewardRequest(Message):
+class RewardRequest(Outcome, forbid_unknown_fields=True, gc=False):
     """A decision's reward, or its loss."""
 
     id: Id

@@ -6,7 +6,7 @@ import numpy as np
 
 from hedgerow.kernels.arrays import Floats, add, copy
 from hedgerow.kernels.compiler.jit import entry
-from hedgerow.kernels.tsallis import Leader, new_leader
+from hedgerow.kernels.tsallis import TsallisSolver, new_solver
 from hedgerow.reproduce.findings import Check, Estimate, Exhibit, Finding, Size
 
 Predictor = Callable[[Floats, float, float], Floats]  # [T, N] losses, q and the rate, to [T, N] weights
@@ -23,12 +23,12 @@ SEQUENCES: dict[str, Callable[[np.random.Generator, int, int], Floats]] = {
 def follow_the_leader(losses: Floats, q: float, rate: float) -> Floats:
     """The weights that Algorithms 1 and 2 compute, before each round."""
     weights = np.empty_like(losses)
-    _follow(new_leader(losses.shape[1]), losses, q, rate, weights)
+    _follow(new_solver(losses.shape[1]), losses, q, rate, weights)
     return weights
 
 
 @entry
-def _follow(leader: Leader, losses: Floats, q: float, rate: float, weights: Floats) -> None:
+def _follow(leader: TsallisSolver, losses: Floats, q: float, rate: float, weights: Floats) -> None:
     for t in range(len(losses)):
         copy(leader.weights, weights[t])
         add(losses[t], leader.losses)

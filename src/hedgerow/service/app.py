@@ -1,4 +1,4 @@
-"""The ASGI application: admit a request, read it, hand it to its route, and answer."""
+"""The ASGI application: check a request, read it, hand it to its route, and answer."""
 
 import time
 from functools import cache
@@ -15,12 +15,12 @@ from hedgerow.errors import HedgerowError, InputError, UnknownBanditError
 from hedgerow.protocol import limits
 from hedgerow.protocol.messages import ErrorResponse, RewardResponse
 from hedgerow.protocol.statuses import status_of
-from hedgerow.service import routes  # noqa: F401 - importing the routes enrols them
+from hedgerow.service import routes  # noqa: F401 - Importing the routes registers them.
+from hedgerow.service.auth import AccessControl, Headers, HttpError
 from hedgerow.service.dashboard import routes as dashboard  # noqa: F401
-from hedgerow.service.guard import Guard, Headers, Refusal
 from hedgerow.service.registry import Registry
-from hedgerow.service.routing import ROUTES, Call, Operation, Page
-from hedgerow.store.keeper import log
+from hedgerow.service.routing import ROUTES, Operation, Page, RouteContext
+from hedgerow.store.backend import log
 
 RECEIPT_STATUSES = {Receipt.CONFLICTING: 409, Receipt.LATE: 410}
 USUAL_HEADERS = {
@@ -32,7 +32,7 @@ encode = msgspec.json.Encoder().encode
 
 
 class AnyText(PathConvertor):
-    regex = r"[\s\S]+"  # an id may hold slashes and line breaks
+    regex = r"[\s\S]+"  # An id may hold slashes and line breaks.
 
 
 register_url_convertor("text", AnyText())
@@ -40,7 +40,7 @@ register_url_convertor("text", AnyText())
 
 class Service:
     def __init__(self, registry: Registry, token: str | None = None) -> None:
-        self.registry, self.guard, self.waiting_bytes = registry, Guard(token), 0
+        self.registry, self.access, self.waiting_bytes = registry, AccessControl(token), 0
         paths = [Route(path, Endpoint(self, path, operations)) for path, operations in ROUTES.items()]
         self._router = Router(paths, redirect_slashes=False, default=Endpoint(self, "other", {}))
 
@@ -61,7 +61,7 @@ class Endpoint:
         try:
             answer = await self._answer(scope, receive)
             status = RECEIPT_STATUSES.get(answer.status, 200) if type(answer) is RewardResponse else 200
-        except Refusal as refusal:
+        except HttpError as refusal:
             status, answer = refusal.status, ErrorResponse(refusal.error, str(refusal))
             headers |= refusal.headers
         except HedgerowError as error:
@@ -83,16 +83,16 @@ class Endpoint:
     async def _answer(self, scope: Scope, receive: Receive) -> Any:
         service, headers = self._service, dict(scope["headers"])
         operation = self._operations.get("GET" if scope["method"] == "HEAD" else scope["method"])
-        service.guard.admit(headers, public=operation is not None and operation.public)
+        service.access.check(headers, public=operation is not None and operation.public)
         if operation is None:
             if not self._operations:
-                raise Refusal(404, "no-route", "there is no such route; /openapi.json lists them")
+                raise HttpError(404, "no-route", "there is no such route; /openapi.json lists them")
             allowed = ", ".join(self._operations)
-            raise Refusal(405, "no-route", f"this route takes {allowed}", {b"allow": allowed.encode()})
+            raise HttpError(405, "no-route", f"this route takes {allowed}", {b"allow": allowed.encode()})
         body = await read_body(headers, receive) if operation.body else b""
         if body and service.waiting_bytes + len(body) > limits.WAITING_BYTES:
-            raise Refusal(503, "busy", "too many requests are waiting", {b"retry-after": b"1"})
-        call = Call(service.registry, scope["path_params"])
+            raise HttpError(503, "busy", "too many requests are waiting", {b"retry-after": b"1"})
+        call = RouteContext(service.registry, scope["path_params"])
         service.waiting_bytes += len(body)
         try:
             return await operation.handler(call, *arguments(operation, body, scope["query_string"]))
@@ -105,19 +105,19 @@ class Endpoint:
 
 
 async def read_body(headers: Headers, receive: Receive) -> bytes:
-    """A browser sends JSON to another site only after asking, which is what the content type ensures."""
+    """Return the body. It must be marked as JSON, which a browser sends to another site only with its consent."""
     if headers.get(b"content-type", b"").partition(b";")[0].strip().lower() != b"application/json":
-        raise Refusal(415, "not-json", "send the header 'Content-Type: application/json'")
+        raise HttpError(415, "not-json", "send the header 'Content-Type: application/json'")
     parts, size, promised = [], 0, int(headers.get(b"content-length", 0))
     while max(size, promised) <= limits.BODY_BYTES:
         message = await receive()
         if message["type"] == "http.disconnect":
-            raise Refusal(400, "invalid", "the request was cut off")
+            raise HttpError(400, "invalid", "the request was cut off")
         parts.append(message.get("body", b""))
         size += len(parts[-1])
         if size <= limits.BODY_BYTES and not message.get("more_body"):
             return b"".join(parts)
-    raise Refusal(413, "too-large", f"a request's body holds at most {limits.BODY_BYTES >> 20} MB")
+    raise HttpError(413, "too-large", f"a request's body holds at most {limits.BODY_BYTES >> 20} MB")
 
 
 def arguments(operation: Operation, body: bytes, query: bytes) -> list[Any]:

@@ -33,11 +33,11 @@ class Metrics:
         )
 
     def exposition(self, bandits: Mapping[str, BanditResponse | None]) -> bytes:
-        """A bandit that could not be read has no description."""
-        return generate_latest(self._own) + generate_latest(Bandits(bandits))
+        """Return the text for Prometheus. A bandit that could not be read is given as None."""
+        return generate_latest(self._own) + generate_latest(BanditCollector(bandits))
 
 
-class Bandits:
+class BanditCollector:
     def __init__(self, bandits: Mapping[str, BanditResponse | None]) -> None:
         self._bandits = bandits
 

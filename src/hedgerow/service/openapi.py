@@ -44,7 +44,7 @@ def document(routes: dict[str, dict[str, Operation]]) -> dict[str, Any]:
                 "503": {"description": "Unavailable. Repeat it with the same id.", **json_of(ErrorResponse)},
             },
         }
-        if operation.answer is Page:  # a page may explain its own refusal
+        if operation.answer is Page:  # A page may explain its own refusal.
             for response in described["responses"].values():
                 response["content"] |= answer["content"]
         if operation.body:

@@ -9,12 +9,12 @@ from hedgerow.algorithms import as_algorithm
 from hedgerow.errors import StorageError, UnknownBanditError
 from hedgerow.protocol import limits
 from hedgerow.protocol.messages import CreateRequest
-from hedgerow.service.desk import Desk
+from hedgerow.service.batcher import RequestBatcher
 from hedgerow.service.metrics import Metrics
-from hedgerow.service.warming import warm
-from hedgerow.service.work import new_bandit
+from hedgerow.service.operations import new_state
+from hedgerow.service.precompile import precompile
+from hedgerow.store.backend import StoredBackend, log
 from hedgerow.store.database import CONNECTIONS, Database
-from hedgerow.store.keeper import Keeper, log
 
 Result = TypeVar("Result")
 
@@ -22,44 +22,44 @@ Result = TypeVar("Result")
 class Registry:
     def __init__(self, database: Database, clock: Callable[[], float] | None = None) -> None:
         self.database, self._clock = database, clock
-        self.desks: dict[str, Desk] = {}
+        self.batchers: dict[str, RequestBatcher] = {}
         self.metrics = Metrics()
         self._threads = ThreadPoolExecutor(CONNECTIONS, "hedgerow-store")
         self._snapshots = ThreadPoolExecutor(1, "hedgerow-snapshots")
 
-    def warm(self) -> None:
+    def load_all(self) -> None:
         """Load every bandit and compile what it needs. A damaged one is reported, and stops no other."""
-        warm(as_algorithm(None), True)
+        precompile(as_algorithm(None), True)
         for name in self.database.names():
-            desk = self.desks[name] = self._new_desk(name)
+            batcher = self.batchers[name] = self._new_batcher(name)
             try:
-                desk.prepare()
+                batcher.prepare()
             except StorageError as error:
-                desk.failure = error
+                batcher.failure = error
                 log.error("%s", error)
 
-    async def desk(self, name: str) -> Desk:
-        """Only a bandit that exists gets a desk, so asking for others takes no memory."""
-        if name not in self.desks:
-            if not await self.in_thread((desk := self._new_desk(name)).keeper.exists):
+    async def batcher(self, name: str) -> RequestBatcher:
+        """Return a bandit's batcher. Only a bandit that exists gets one, so asking for others takes no memory."""
+        if name not in self.batchers:
+            if not await self.in_thread((batcher := self._new_batcher(name)).backend.exists):
                 raise UnknownBanditError(f"there is no bandit named {name!r:.200}")
-            self.desks.setdefault(name, desk)
-        return self.desks[name]
+            self.batchers.setdefault(name, batcher)
+        return self.batchers[name]
 
     async def create(self, name: str, body: CreateRequest) -> None:
-        keeper = (self.desks.get(name) or self._new_desk(name)).keeper
+        backend = (self.batchers.get(name) or self._new_batcher(name)).backend
         await self.in_thread(
-            lambda: keeper.establish(new_bandit(body), any_seed=body.seed is None, most=limits.BANDITS)
+            lambda: backend.create(new_state(body), any_seed=body.seed is None, most=limits.BANDITS)
         )
 
     async def delete(self, name: str) -> None:
-        await self.in_thread((await self.desk(name)).keeper.delete)
-        self.desks.pop(name, None)
+        await self.in_thread((await self.batcher(name)).backend.delete)
+        self.batchers.pop(name, None)
 
     async def names(self) -> list[str]:
-        """Those in the store, which other servers may have changed."""
+        """Return the names in the store, which other servers may have changed."""
         names = await self.in_thread(self.database.names)
-        self.desks = {name: self.desks.get(name) or self._new_desk(name) for name in names}
+        self.batchers = {name: self.batchers.get(name) or self._new_batcher(name) for name in names}
         return names
 
     async def in_thread(self, function: Callable[[], Result]) -> Result:
@@ -70,6 +70,6 @@ class Registry:
         self._snapshots.shutdown()
         self.database.close()
 
-    def _new_desk(self, name: str) -> Desk:
-        keeper = Keeper(self.database, name, self._clock, self._snapshots)
-        return Desk(keeper, self._threads, self.metrics.shared.observe)
+    def _new_batcher(self, name: str) -> RequestBatcher:
+        backend = StoredBackend(self.database, name, self._clock, self._snapshots)
+        return RequestBatcher(backend, self._threads, self.metrics.shared.observe)

@@ -1,157 +1,162 @@
 """Every route. A docstring is the route's summary in the OpenAPI document."""
 
 import asyncio
-import math
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import msgspec
 
-from hedgerow.core.types import Decision
+from hedgerow.core import changes
+from hedgerow.core.types import Cancellation, Decision
 from hedgerow.errors import StorageError, UnknownBanditError, UnknownDecisionError
 from hedgerow.protocol import messages as m
-from hedgerow.service import metrics, openapi, work
-from hedgerow.service.routing import ROUTES, Call, Page, route
-from hedgerow.store.events import Counted
-from hedgerow.store.transaction import one_row
+from hedgerow.service import metrics, openapi, operations
+from hedgerow.service.routing import ROUTES, Page, RouteContext, route
+from hedgerow.store.commits import RefusalsCounted
 
 BANDIT = "/bandits/{name}"
 
 
 @route("GET", "/health", public=True)
-async def health(call: Call) -> m.HealthResponse:
+async def health(call: RouteContext) -> m.HealthResponse:
     """Whether the server is up. It does not touch the store."""
-    failing = sum(desk.failure is not None for desk in call.registry.desks.values())
+    failing = sum(batcher.failure is not None for batcher in call.registry.batchers.values())
     return m.HealthResponse("degraded" if failing else "ok", failing)
 
 
 @route("POST", f"{BANDIT}/decisions")
-async def choose(call: Call, body: m.DecisionRequest) -> Decision:
+async def choose(call: RouteContext, body: m.DecisionRequest) -> Decision:
     """Make a decision. The same id with the same request gives the same answer."""
-    with one_row():
-        decision: Decision = (await (await call.desk()).submit(work.decide, [body]))[0]
+    decision: Decision = await (await call.batcher()).submit_one(operations.decide, body)
     return decision
 
 
-async def count_refusal(call: Call, error: Exception) -> None:
+async def count_refusal(call: RouteContext, error: Exception) -> None:
     kind = "unknown" if isinstance(error, UnknownDecisionError) else "invalid"
     with suppress(UnknownBanditError):
-        await (await call.desk()).call(lambda transaction: transaction.record(Counted({kind: 1})))
+        await (await call.batcher()).call(lambda replica: replica.record(RefusalsCounted({kind: 1})))
 
 
 @route("POST", f"{BANDIT}/rewards", on_refusal=count_refusal)
-async def update(call: Call, body: m.RewardRequest) -> m.RewardResponse:
+async def update(call: RouteContext, body: m.RewardRequest) -> m.RewardResponse:
     """Report a reward. Only the first counts: 200 is accepted or duplicate, 409 conflicting and 410 late."""
-    with one_row():
-        return m.RewardResponse(body.id, (await (await call.desk()).submit(work.settle, [body]))[0])
+    return m.RewardResponse(body.id, await (await call.batcher()).submit_one(operations.record, body))
 
 
 @route("POST", f"{BANDIT}/batch/decisions")
-async def choose_many(call: Call, body: m.DecisionBatchRequest) -> m.DecisionBatchResponse:
+async def choose_many(call: RouteContext, body: m.DecisionBatchRequest) -> m.DecisionBatchResponse:
     """Make several decisions: all of them, or none."""
-    return m.DecisionBatchResponse(await (await call.desk()).submit(work.decide, body.decisions))
+    return m.DecisionBatchResponse(await (await call.batcher()).submit(operations.decide, body.decisions))
 
 
 @route("POST", f"{BANDIT}/batch/rewards", on_refusal=count_refusal)
-async def update_many(call: Call, body: m.RewardBatchRequest) -> m.RewardBatchResponse:
+async def update_many(call: RouteContext, body: m.RewardBatchRequest) -> m.RewardBatchResponse:
     """Report several rewards. An unknown id or an invalid reward refuses them all."""
-    return m.RewardBatchResponse(await (await call.desk()).submit(work.settle, body.rewards))
+    return m.RewardBatchResponse(await (await call.batcher()).submit(operations.record, body.rewards))
 
 
 @route("GET", f"{BANDIT}/decisions/{{id:text}}")
-async def fetch(call: Call) -> m.DecisionRecord:
+async def fetch(call: RouteContext) -> m.DecisionRecord:
     """A decision, and what became of it."""
-    return await (await call.desk()).call(partial(work.fetch, id=call.path["id"]))
+    return await (await call.batcher()).call(partial(operations.fetch, id=call.path["id"]))
 
 
 @route("DELETE", f"{BANDIT}/decisions/{{id:text}}")
-async def cancel(call: Call) -> m.RewardResponse:
+async def cancel(call: RouteContext) -> m.RewardResponse:
     """Withdraw a decision that was never shown. It is answered as a reward is."""
     id = call.path["id"]
-    return m.RewardResponse(id, await (await call.desk()).call(lambda t: t.settle_one(id, math.nan)))
+    return m.RewardResponse(
+        id, await (await call.batcher()).call(lambda replica: replica.state.record(Cancellation(id)))
+    )
 
 
 @route("PUT", BANDIT)
-async def create(call: Call, body: m.CreateRequest) -> m.BanditResponse:
+async def create(call: RouteContext, body: m.CreateRequest) -> m.BanditResponse:
     """Create a bandit, unless it exists. Other settings than it has are a conflict."""
     await call.registry.create(call.path["name"], body)
     return await describe(call)
 
 
 @route("GET", BANDIT)
-async def describe(call: Call) -> m.BanditResponse:
+async def describe(call: RouteContext) -> m.BanditResponse:
     """A bandit's settings, weights and counts."""
-    return await (await call.desk()).call(work.describe)
+    return await (await call.batcher()).call(operations.describe)
 
 
 @route("DELETE", BANDIT)
-async def delete(call: Call) -> m.ListResponse:
+async def delete(call: RouteContext) -> m.ListResponse:
     """Delete a bandit and all its history."""
     await call.registry.delete(call.path["name"])
     return await listing(call)
 
 
 @route("GET", f"{BANDIT}/leaderboard")
-async def leaderboard(call: Call, query: m.LeaderboardQuery) -> m.LeaderboardResponse:
+async def leaderboard(call: RouteContext, query: m.LeaderboardQuery) -> m.LeaderboardResponse:
     """Each expert's value with its interval, and the verdict. Look as often as you like."""
-    return await (await call.desk()).call(partial(work.judge, query=query))
+    return await (await call.batcher()).call(partial(operations.leaderboard, query=query))
 
 
 @route("GET", f"{BANDIT}/history")
-async def history(call: Call) -> m.HistoryResponse:
+async def history(call: RouteContext) -> m.HistoryResponse:
     """Traffic by expert and by action, and the mean reward, over time."""
-    return msgspec.convert(await (await call.desk()).call(work.history), m.HistoryResponse)
+    return msgspec.convert(await (await call.batcher()).call(operations.history), m.HistoryResponse)
 
 
 @route("POST", f"{BANDIT}/warm-start")
-async def warm_start(call: Call, body: m.WarmStartRequest) -> dict[str, int]:
+async def warm_start(call: RouteContext, body: m.WarmStartRequest) -> dict[str, int]:
     """Learn from logged decisions. The same request again is answered the same, and not learned again."""
-    return await (await call.desk()).call(partial(work.warm_start, body=body))
+    return await (await call.batcher()).call(partial(operations.warm_start, body=body))
 
 
-def changes(path: str, method: str, message: Any, summary: str) -> None:
-    """A route that calls a method of `Bandit` with the fields of its body."""
+def change_route(path: str, function: Any, message: Any, summary: str) -> None:
+    """Add a route that calls a function of `hedgerow.core.changes` with the fields of its body."""
 
-    async def change(call: Call, body: message) -> m.BanditResponse:
-        return await (await call.desk()).call(partial(work.change, method=method, body=body))
+    async def change(call: RouteContext, body: message) -> m.BanditResponse:
+        return await (await call.batcher()).call(partial(operations.change, function=function, body=body))
 
-    change.__name__, change.__doc__ = method, summary
+    change.__name__, change.__doc__ = function.__name__, summary
     route("POST", f"{BANDIT}/{path}")(change)
 
 
-changes("experts", "add_expert", m.ExpertRequest, "Add an expert, or bring a retired one back.")
-changes("experts/retire", "retire_expert", m.MemberRequest, "Ignore an expert's advice from now on.")
-changes("actions", "add_action", m.MemberRequest, "Add an action, or bring a retired one back.")
-changes("actions/retire", "retire_action", m.MemberRequest, "Never play an action again.")
-changes("floors", "set_floor", m.FloorRequest, "Reserve a share of the traffic for an expert.")
-changes(
-    "explore", "set_explore", m.ExploreRequest, "Change the share of the traffic spent on reaching a verdict."
+change_route("experts", changes.add_expert, m.ExpertRequest, "Add an expert, or bring a retired one back.")
+change_route(
+    "experts/retire", changes.retire_expert, m.MemberRequest, "Ignore an expert's advice from now on."
+)
+change_route("actions", changes.add_action, m.MemberRequest, "Add an action, or bring a retired one back.")
+change_route("actions/retire", changes.retire_action, m.MemberRequest, "Never play an action again.")
+change_route("floors", changes.set_floor, m.FloorRequest, "Reserve a share of the traffic for an expert.")
+change_route(
+    "explore",
+    changes.set_explore,
+    m.ExploreRequest,
+    "Change the share of the traffic spent on reaching a verdict.",
 )
 
 
 @route("GET", "/bandits")
-async def listing(call: Call) -> m.ListResponse:
+async def listing(call: RouteContext) -> m.ListResponse:
     """The names of the bandits."""
     return m.ListResponse(await call.registry.names())
 
 
 @route("GET", "/metrics")
-async def scrape(call: Call) -> Page:
+async def scrape(call: RouteContext) -> Page:
     """Counters and timings for Prometheus."""
     with suppress(StorageError):
         await call.registry.names()
-    desks = dict(call.registry.desks)
+    batchers = dict(call.registry.batchers)
     found = await asyncio.gather(
-        *(desk.call(work.describe) for desk in desks.values()), return_exceptions=True
+        *(batcher.call(operations.describe) for batcher in batchers.values()), return_exceptions=True
     )
     bandits = {
-        name: it if isinstance(it, m.BanditResponse) else None for name, it in zip(desks, found, strict=True)
+        name: it if isinstance(it, m.BanditResponse) else None
+        for name, it in zip(batchers, found, strict=True)
     }
     return Page(call.registry.metrics.exposition(bandits), metrics.CONTENT_TYPE)
 
 
 @route("GET", "/openapi.json")
-async def document(call: Call) -> dict[str, Any]:
+async def document(call: RouteContext) -> dict[str, Any]:
     """This document."""
     return openapi.document(ROUTES)

@@ -6,19 +6,19 @@ from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 import msgspec
 
-from hedgerow.service.desk import Desk
-from hedgerow.service.guard import Headers
+from hedgerow.service.auth import Headers
+from hedgerow.service.batcher import RequestBatcher
 from hedgerow.service.registry import Registry
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 
 
-class Call(NamedTuple):
+class RouteContext(NamedTuple):
     registry: Registry
-    path: dict[str, str]  # the parameters in it
+    path: dict[str, str]  # These are the parameters in the path.
 
-    async def desk(self) -> Desk:
-        return await self.registry.desk(self.path["name"])
+    async def batcher(self) -> RequestBatcher:
+        return await self.registry.batcher(self.path["name"])
 
 
 class Page(NamedTuple):
@@ -36,21 +36,23 @@ class Operation:
     body: msgspec.json.Decoder[Any] | None
     query: Any
     answer: Any
-    public: bool  # it needs no token
-    on_refusal: Callable[[Call, Exception], Awaitable[None]] | None
+    public: bool  # It needs no token.
+    on_refusal: Callable[[RouteContext, Exception], Awaitable[None]] | None
 
 
-ROUTES: dict[str, dict[str, Operation]] = {}  # by path and method, in the order in which paths are tried
+ROUTES: dict[
+    str, dict[str, Operation]
+] = {}  # They are by path and method, in the order in which paths are tried.
 
 
 def route(
     method: str, path: str, *, public: bool = False, on_refusal: Any = None
 ) -> Callable[[Handler], Handler]:
-    def enrol(handler: Handler) -> Handler:
+    def register(handler: Handler) -> Handler:
         hints = get_type_hints(handler)
         body = msgspec.json.Decoder(hints["body"]) if "body" in hints else None
         operation = Operation(handler, body, hints.get("query"), hints["return"], public, on_refusal)
         ROUTES.setdefault(path, {})[method] = operation
         return handler
 
-    return enrol
+    return register

@@ -9,11 +9,11 @@ import uvicorn
 
 from hedgerow.errors import InputError
 from hedgerow.service.app import Service
-from hedgerow.service.guard import Guard, is_loopback
+from hedgerow.service.auth import AccessControl, is_loopback
 from hedgerow.service.registry import Registry
 from hedgerow.store.database import Database, Location
 
-GRACE = 30  # seconds for open requests to finish
+GRACE = 30  # Open requests have this many seconds to finish.
 
 
 class Server(uvicorn.Server):
@@ -31,7 +31,7 @@ class Server(uvicorn.Server):
     ) -> None:
         if token is None and not is_loopback(host):
             raise InputError(f"other machines can reach {host!r}, so set a token in HEDGEROW_TOKEN")
-        Guard(token)  # a bad token is refused before anything is made
+        AccessControl(token)  # A bad token is refused before anything is made.
         self._socket, self._on_ready = bound(host, port), on_ready
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
         try:
@@ -57,8 +57,8 @@ class Server(uvicorn.Server):
     def run(self, sockets: list[socket.socket] | None = None) -> None:
         """Connections are refused until every bandit is loaded and compiled."""
         with self._socket:
-            self.registry.warm()
-            gc.freeze()  # or each full collection would walk all of Numba, while requests wait
+            self.registry.load_all()
+            gc.freeze()  # Otherwise each full collection would walk all of Numba while requests wait.
             super().run([self._socket])
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:

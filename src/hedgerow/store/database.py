@@ -1,4 +1,4 @@
-"""Connections and transactions: all that differs between SQLite and PostgreSQL."""
+"""Connections and transactions. This is all that differs between SQLite and PostgreSQL."""
 
 import os
 import sqlite3
@@ -12,10 +12,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from hedgerow import migrations
 from hedgerow.errors import InputError, MissingExtraError, StorageError
 from hedgerow.store import schema
 
-PATIENCE = 60  # seconds to wait for another writer
+LOCK_TIMEOUT = 60  # A writer waits this many seconds for another.
 CONNECTIONS = 16
 SQLITE_SETUP = (
     "PRAGMA journal_mode = WAL",
@@ -24,8 +25,8 @@ SQLITE_SETUP = (
     "PRAGMA journal_size_limit = 67108864",
 )
 POSTGRESQL_SETUP = (
-    f"SET lock_timeout = '{PATIENCE}s'",
-    f"SET idle_in_transaction_session_timeout = '{PATIENCE}s'",  # a frozen host must not keep a bandit locked
+    f"SET lock_timeout = '{LOCK_TIMEOUT}s'",
+    f"SET idle_in_transaction_session_timeout = '{LOCK_TIMEOUT}s'",  # A frozen host must not keep a lock.
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
 )
 POSTGRESQL_LIMITS = {"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepalives_idle": 10}
@@ -36,7 +37,7 @@ OPEN: "weakref.WeakSet[Database]" = weakref.WeakSet()
 
 
 def close_idle_connections() -> None:
-    """No connection may cross a fork: SQLite's locks stay with the parent. They reopen when next needed."""
+    """Close the pools before a fork, because SQLite's locks stay with the parent. They reopen when needed."""
     for database in list(OPEN):
         database.close()
 
@@ -51,7 +52,9 @@ class Database:
     def __init__(self, location: Location, *, create: bool = True) -> None:
         self.url = parse_url(location)
         self.embedded = self.url.drivername == "sqlite"
-        self.label = str(self.url.database if self.embedded else self.url.set(query={}))  # has no password
+        self.label = str(
+            self.url.database if self.embedded else self.url.set(query={})
+        )  # It has no password.
         if self.embedded and not create and not Path(self.label).is_file():
             raise InputError(f"there is no store at {self.label}")
         if self.embedded and not (folder := Path(self.label).parent).is_dir():
@@ -66,27 +69,27 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        """A transaction that is on disk once the block has ended."""
+        """Yield a transaction that is on disk once the block has ended."""
         with self._connected() as connection, self._one_writer:
             if self.embedded:
-                patiently(connection.connection.driver_connection, "BEGIN IMMEDIATE")
+                execute_when_free(connection.connection.driver_connection, "BEGIN IMMEDIATE")
             connection.begin()
             yield connection
             connection.commit()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        """A view of one moment, which keeps no writer waiting."""
+        """Yield a view of one moment, which keeps no writer waiting."""
         with self._connected() as connection:
             if self.embedded:
-                patiently(connection.connection.driver_connection, "BEGIN", "PRAGMA schema_version")
+                execute_when_free(connection.connection.driver_connection, "BEGIN", "PRAGMA schema_version")
             else:
                 connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
             allow_idling(connection)
             yield connection
 
     def now(self) -> float:
-        """The time, which ignores jumps of the system's clock."""
+        """Return the time, ignoring jumps of the system's clock."""
         return time.monotonic() + self._epoch
 
     def names(self) -> list[str]:
@@ -94,7 +97,7 @@ class Database:
             return sorted(connection.scalars(sa.select(schema.bandits.c.name)))
 
     def delete(self, order: sa.Column[Any], condition: Any, step: int = 2000) -> int:
-        """Delete the matching rows a `step` at a time, so that no writer waits long; how many there were."""
+        """Delete the matching rows a `step` at a time, so that no writer waits long, and return how many."""
         first, deleted = sa.select(order).where(condition).order_by(order).limit(step), 0
         while True:
             with self.reading() as connection:
@@ -118,6 +121,7 @@ class Database:
             raise StorageError(f"the store {self.label} failed: {cause}") from None
 
     def _check_schema(self, connection: sa.Connection, create: bool) -> None:
+        """Create the tables, or migrate them to this release. A crash leaves them as they were."""
         if not self.embedded:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(SCHEMA_LOCK)))
         found = set(sa.inspect(connection).get_table_names()) & set(schema.TABLES.tables)
@@ -130,18 +134,25 @@ class Database:
         version = connection.scalar(schema.version.select()) if schema.version.name in found else None
         if isinstance(version, int) and version > schema.VERSION:
             raise StorageError(f"the store {self.label} has version {version}, which needs a newer hedgerow")
-        if version != schema.VERSION or len(found) < len(schema.TABLES.tables):
-            raise StorageError(f"the store {self.label} is damaged: its version or a table is missing")
+        damaged = StorageError(f"the store {self.label} is damaged: its version or a table is missing")
+        if version not in (*migrations.SCHEMA_STEPS, schema.VERSION):
+            raise damaged
+        for old in range(version or 0, schema.VERSION):
+            for statement in migrations.SCHEMA_STEPS[old]:
+                connection.exec_driver_sql(statement)
+            connection.execute(schema.version.update().values(version=old + 1))
+        if not set(sa.inspect(connection).get_table_names()) >= set(schema.TABLES.tables):
+            raise damaged
 
     def _time(self, connection: sa.Connection) -> float:
-        """Hosts that share a database go by its clock, not by their own."""
+        """Return the time of day. Hosts that share a database go by its clock, not by their own."""
         if self.embedded:
             return time.time()
         return float(connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one().timestamp())
 
 
 def parse_url(location: Location) -> sa.URL:
-    """No message repeats the text, which may hold a password."""
+    """Return a store's URL. No error repeats the text, which may hold a password."""
     wrong = InputError("a store is a file's path, sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE")
     text = os.fspath(location) if isinstance(location, str | os.PathLike) else ""
     try:
@@ -179,7 +190,7 @@ def new_engine(url: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def set_up(connection: Any, record: Any) -> None:
-        patiently(connection, *(SQLITE_SETUP if embedded else POSTGRESQL_SETUP))
+        execute_when_free(connection, *(SQLITE_SETUP if embedded else POSTGRESQL_SETUP))
         connection.commit()
 
     return engine
@@ -191,9 +202,9 @@ def allow_idling(connection: sa.Connection) -> None:
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
 
-def patiently(connection: Any, *statements: str) -> None:
-    """SQLite's own waiting backs off so far that a busy writer starves the others, so ask again often."""
-    deadline = time.monotonic() + PATIENCE
+def execute_when_free(connection: Any, *statements: str) -> None:
+    """Retry often while SQLite is busy. Its own waiting backs off so far that one writer starves the others."""
+    deadline = time.monotonic() + LOCK_TIMEOUT
     for statement in statements:
         while True:
             try:

@@ -4,25 +4,26 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from hedgerow.bandit import saving
-from hedgerow.bandit.bandit import Bandit
+from hedgerow.core.events import DecisionsMade
+from hedgerow.core.state import BanditState
 from hedgerow.data.logs import columns
 from hedgerow.data.names import tidy
 from hedgerow.errors import InputError, StorageError
+from hedgerow.files import replacing
 from hedgerow.kernels.advice import ASLEEP, SOFT
 from hedgerow.kernels.arrays import Flags, Records
-from hedgerow.store.archive import STATUSES, Archive, rewards_of
+from hedgerow.kernels.ledger import STATUS_NAMES
+from hedgerow.store.commits import decode_commit
 from hedgerow.store.database import Database
-from hedgerow.store.definition import checked_name
-from hedgerow.store.events import Commit, DamageError, Decided, decode
+from hedgerow.store.encoding import DamageError
 from hedgerow.store.journal import Journal
 
-CELLS = 2**21  # of advice, in memory at once
+CELLS = 2**21  # This many cells of advice are in memory at once.
 
 
 def export(
@@ -44,44 +45,44 @@ def export(
         if not rows:
             raise InputError(f"the bandit {name!r} has no decisions to export")
         log = pl.scan_parquet(parts, glob=False, hive_partitioning=False)
-
-        def write(file: IO[bytes]) -> None:
+        with replacing(path) as file:
             if suffix == ".parquet":
                 log.sink_parquet(file)
             else:
                 text = pl.col(pl.String).str.replace(f"^({columns.FORMULA_START})", "'$1")
                 log.with_columns(text).sink_csv(file)
-
-        saving.replace_file(path, write)
     return rows
 
 
 def frames(database: Database, name: str) -> Iterator[pl.DataFrame]:
     with database.reading() as connection:
-        journal = Journal(checked_name(name))
+        journal = Journal(name)
         replica = journal.follow(connection)
-        replica.advance(max(database.now(), replica.now))
-        archive, bandit = Archive(connection, journal.id, replica), replica.bandit
-        experts = len(bandit._experts or ())
-        width = 16 + experts * (len(bandit._actions) if bandit._machine.form == SOFT else 1)
+        replica.begin(max(database.now(), replica.metadata.now))
+        state = replica.state
+        width = 16 + len(state.experts or ()) * (len(state.actions) if has_shares(state) else 1)
         decided = (
             event
             for row in journal.checked_rows(connection)
-            for event in decode(row.body, Commit).events
-            if isinstance(event, Decided)
+            for event in decode_commit(row.body).events
+            if isinstance(event, DecisionsMade)
         )
         for events in in_groups(decided, CELLS // width):
             numbers = np.concatenate([event.first + np.arange(len(event.advice)) for event in events])
-            chosen = [claim and claim[0] for e in events for claim in e.claims or [None] * len(e.advice)]
-            ids = pl.Series(chosen, dtype=pl.String).fill_null(
-                pl.Series(numbers + bandit._ids.first).cast(str)
-            )
+            chosen = [
+                identity and identity[0] for e in events for identity in e.ids or [None] * len(e.advice)
+            ]
+            ids = pl.Series(chosen, dtype=pl.String).fill_null(pl.Series(numbers + state.ids.first).cast(str))
             yield pl.DataFrame(
-                {columns.ID: ids, **outcomes(bandit, archive.outcomes(numbers)), **advice(bandit, events)}
+                {columns.ID: ids, **outcomes(state, state.records.fetch(numbers)), **advice(state, events)}
             )
 
 
-def in_groups(events: Iterator[Decided], rows: int) -> Iterator[list[Decided]]:
+def has_shares(state: BanditState) -> bool:
+    return state.driver.engine.ledger.rounds.form() == SOFT
+
+
+def in_groups(events: Iterator[DecisionsMade], rows: int) -> Iterator[list[DecisionsMade]]:
     group, count = [], 0
     for event in events:
         group.append(event)
@@ -92,28 +93,28 @@ def in_groups(events: Iterator[Decided], rows: int) -> Iterator[list[Decided]]:
         yield group
 
 
-def outcomes(bandit: Bandit, entries: Records) -> dict[str, Any]:
-    low, high = bandit.settings.low, bandit.settings.high
+def outcomes(state: BanditState, entries: Records) -> dict[str, Any]:
+    low, high = state.settings.bounds
     return {
         columns.TIME: pl.Series((entries["time"] * 1e6).astype(np.int64), dtype=pl.Datetime("us", "UTC")),
-        columns.ACTION: action_names(bandit, entries["action"]),
+        columns.ACTION: action_names(state, entries["action"]),
         columns.PROBABILITY: entries["probability"],
-        columns.REWARD: pl.Series(rewards_of(entries, bandit.settings), nan_to_null=True),
-        columns.STATUS: pl.Series(entries["state"]).replace_strict(STATUSES),
+        columns.REWARD: pl.Series(state.settings.rewards(entries["loss"]), nan_to_null=True),
+        columns.STATUS: pl.Series(entries["status"]).replace_strict(STATUS_NAMES),
         columns.WORST_REWARD: np.full(len(entries), low),
         columns.BEST_REWARD: np.full(len(entries), high),
     }
 
 
-def advice(bandit: Bandit, events: list[Decided]) -> dict[str, Any]:
-    """Advice as the learner took it: without forbidden actions, and empty from an expert that slept."""
-    if bandit.experts is None:
+def advice(state: BanditState, events: list[DecisionsMade]) -> dict[str, Any]:
+    """Return the advice as the learner took it: without forbidden actions, and empty from an expert that slept."""
+    if state.experts is None:
         return {}
-    experts, actions = spelt(bandit.experts), spelt(bandit.actions)
-    if bandit._machine.form != SOFT:
+    experts, actions = spelt(state.experts.names), spelt(state.actions.names)
+    if not has_shares(state):
         picks = np.concatenate([heeded_picks(event, len(experts)) for event in events])
         return {
-            columns.advice_column(name): action_names(bandit, picks[:, i]) for i, name in enumerate(experts)
+            columns.advice_column(name): action_names(state, picks[:, i]) for i, name in enumerate(experts)
         }
     shares = np.concatenate([heeded_shares(event, len(experts), len(actions)) for event in events])
     return {
@@ -123,14 +124,14 @@ def advice(bandit: Bandit, events: list[Decided]) -> dict[str, Any]:
     }
 
 
-def heeded_picks(event: Decided, experts: int) -> Any:
+def heeded_picks(event: DecisionsMade, experts: int) -> Any:
     given, picks = event.advice, np.full((len(event.advice), experts), ASLEEP, np.int32)
     allowed = np.take_along_axis(event.eligible, given.clip(0), axis=1) if event.eligible.size else True
     picks[:, : given.shape[1]] = np.where(allowed & active(event), given, ASLEEP)
     return picks
 
 
-def heeded_shares(event: Decided, experts: int, actions: int) -> Any:
+def heeded_shares(event: DecisionsMade, experts: int, actions: int) -> Any:
     given, shares = event.advice, np.zeros((len(event.advice), experts, actions))
     if given.ndim == 2:
         shares[:] = heeded_picks(event, experts)[..., None] == np.arange(actions)
@@ -141,12 +142,12 @@ def heeded_shares(event: Decided, experts: int, actions: int) -> Any:
     return shares / np.where(sums > 0, sums, np.nan)
 
 
-def active(event: Decided) -> Flags:
+def active(event: DecisionsMade) -> Flags:
     return ~np.asarray(event.retired) if len(event.retired) else np.ones(event.advice.shape[1], np.bool_)
 
 
 def spelt(names: list[Any]) -> list[str]:
-    """As a table's reader will see them in a header, where spacing does not count."""
+    """Return the names as a table's reader will see them in a header, where spacing does not count."""
     spellings = {tidy(str(name)): name for name in names}
     for name in names:
         if not (spelling := tidy(str(name))) or spellings[spelling] is not name:
@@ -154,6 +155,6 @@ def spelt(names: list[Any]) -> list[str]:
     return list(spellings)
 
 
-def action_names(bandit: Bandit, positions: Any) -> pl.Series:
-    """Position -1 is empty."""
-    return pl.Series([None, *spelt(bandit.actions)], dtype=pl.String).gather(positions + 1)
+def action_names(state: BanditState, positions: Any) -> pl.Series:
+    """Return the actions' names, with null for position -1."""
+    return pl.Series([None, *spelt(state.actions.names)], dtype=pl.String).gather(positions + 1)

@@ -5,26 +5,43 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from hedgerow.core.settings import Settings
-from hedgerow.kernels.arrays import Floats, Integers, padded
-from hedgerow.store.events import Array
+from hedgerow.core.events import Array, DecisionsMade, Event, OutcomesRecorded
+from hedgerow.core.state import BanditState
+from hedgerow.kernels import ledger
+from hedgerow.kernels.arrays import Floats, Integers, Records, padded
 
 MAX_BUCKETS = 256
-MAX_CELLS = 2**19  # with very many experts or actions there are fewer buckets
-DECISIONS, REWARDED, DEFAULTED, DISCARDED, LOSS = range(5)
+MAX_CELLS = 2**19  # With very many experts or actions there are fewer buckets.
+DECISIONS, REWARDED, DEFAULTED, DISCARDED, LOSS = range(5)  # These columns are stored, so never reorder them.
 
 
 class History(msgspec.Struct):
     """An outcome counts in the bucket of its decision, whenever it arrives."""
 
     start: float = 0.0
-    width: float = 0.25  # seconds
+    width: float = 0.25  # This is in seconds.
     totals: Array = msgspec.field(default_factory=lambda: np.zeros((0, 5)))
     actions: Array = msgspec.field(default_factory=lambda: np.zeros((0, 0)))
     experts: Array = msgspec.field(default_factory=lambda: np.zeros((0, 0)))
 
+    def update(self, state: BanditState, events: list[Event], oldest_pending: int) -> int:
+        """Add the events that `state` has just been through. Take and return the oldest pending decision."""
+        rounds, now_oldest = state.driver.engine.ledger.rounds, int(state.driver.cursor["oldest_pending"])
+        for event in events:
+            if isinstance(event, DecisionsMade):
+                plays = np.bincount(event.actions, minlength=len(state.actions))
+                self.add_decisions(state.now(), plays, traffic_by_expert(state, event))
+            elif isinstance(event, OutcomesRecorded):
+                self.add_outcomes(
+                    rounds.entry(event.numbers), {ledger.REWARDED: REWARDED, ledger.CANCELLED: DISCARDED}
+                )
+        if now_oldest > oldest_pending:  # Windows close oldest first, so those that just did are among these.
+            passed = rounds.entry(np.arange(oldest_pending, now_oldest))
+            self.add_outcomes(passed, {ledger.DEFAULTED: DEFAULTED, ledger.DISCARDED: DISCARDED})
+        return now_oldest
+
     def add_decisions(self, time: float, plays: Integers, credit: Floats) -> None:
-        """`plays` counts them by action, and `credit` shares them among the experts."""
+        """Add decisions. `plays` counts them by action, and `credit` shares them among the experts."""
         if not len(self.totals):
             self.start = time
         most = min(max(MAX_CELLS // (len(plays) + len(credit)), 2), MAX_BUCKETS)
@@ -36,20 +53,23 @@ class History(msgspec.Struct):
         self.actions[bucket] += plays
         self.experts[bucket] += credit
 
-    def add_outcomes(self, times: Floats, column: int, losses: Floats | None = None) -> None:
-        buckets = ((times[times >= self.start] - self.start) / self.width).astype(np.int64)
-        self.totals[:, column] += np.bincount(buckets, minlength=len(self.totals))
-        if losses is not None:
-            self.totals[:, LOSS] += np.bincount(buckets, losses[times >= self.start], len(self.totals))
+    def add_outcomes(self, entries: Records, columns: dict[int, int]) -> None:
+        """Add the entries whose status is a key of `columns` to the column that it gives."""
+        for status, column in columns.items():
+            if len(closed := entries[entries["status"] == status]):
+                buckets = ((closed["time"] - self.start) / self.width).astype(np.int64)
+                self.totals[:, column] += np.bincount(buckets, minlength=len(self.totals))
+                if column != DISCARDED:
+                    self.totals[:, LOSS] += np.bincount(buckets, closed["loss"], len(self.totals))
 
-    def series(self, actions: list[Any], experts: list[Any], settings: Settings) -> dict[str, Any]:
-        """Lists with an item for each bucket. A mean of nothing is None."""
-        buckets = len(self.totals)
+    def series(self, state: BanditState) -> dict[str, Any]:
+        """Return lists with an item for each bucket. A mean of nothing is None."""
+        buckets, settings = len(self.totals), state.settings
         decisions, rewarded, defaulted, discarded, loss = self.totals.T
         pending, learned = decisions - rewarded - defaulted - discarded, rewarded + defaulted
 
         def rewards(losses: Floats, counts: Floats) -> list[float | None]:
-            means = settings.high - (settings.high - settings.low) * losses / np.maximum(counts, 1)
+            means = settings.rewards(losses / np.maximum(counts, 1))
             return [mean if count else None for mean, count in zip(means.tolist(), counts, strict=True)]
 
         def traffic(names: list[Any], table: Floats) -> list[dict[str, Any]]:
@@ -67,8 +87,8 @@ class History(msgspec.Struct):
             "mean_reward_if_no_more": rewards(
                 loss + presumed * np.nan_to_num(settings.default_loss), learned + presumed
             ),
-            "actions": traffic(actions, self.actions),
-            "experts": traffic(experts, self.experts),
+            "actions": traffic(state.actions.names, self.actions),
+            "experts": traffic(state.experts.names if state.experts else [], self.experts),
         }
 
     def _fit(self, buckets: int, actions: int, experts: int) -> None:
@@ -76,6 +96,20 @@ class History(msgspec.Struct):
             self.totals = padded(self.totals, (buckets, 5))
             self.actions = padded(self.actions, (buckets, actions))
             self.experts = padded(self.experts, (buckets, experts))
+
+
+def traffic_by_expert(state: BanditState, event: DecisionsMade) -> Floats:
+    """Share each decision among the experts that advised its action, in proportion to their weights."""
+    if state.experts is None:
+        return np.zeros(0)
+    advice, actions, floors = event.advice, event.actions, state.driver.engine.sampler.floors
+    weights = state.driver.weights(state.experts.retired) * (1 - floors.sum()) + floors
+    backing = advice == actions[:, None] if advice.ndim == 2 else advice[np.arange(len(advice)), :, actions]
+    shares, traffic = backing * weights[: advice.shape[1]], np.zeros(len(weights))
+    traffic[: advice.shape[1]] = np.sum(
+        shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300), axis=0
+    )
+    return traffic
 
 
 def paired(table: Floats) -> Floats:

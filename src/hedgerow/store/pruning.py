@@ -4,19 +4,16 @@ import sqlalchemy as sa
 
 from hedgerow.core.settings import DAY
 from hedgerow.errors import InputError, StorageError
-from hedgerow.store.keeper import Keeper
-from hedgerow.store.schema import bandits, blocks, claims, journal
+from hedgerow.store.backend import StoredBackend
+from hedgerow.store.schema import bandits, blocks, ids, journal
 
 
-def prune(keeper: Keeper, age: float) -> int:
+def prune(backend: StoredBackend, age: float) -> int:
     """Delete what is older than `age` seconds, and return how many commits that was."""
-    with keeper.transaction() as transaction:
-        least = transaction.replica.bandit.settings.window + DAY
-        if not age >= least:
-            raise InputError(f"ids must be kept for the window plus a day, which is {least / DAY:g} days")
-        transaction.begin().snapshot = True
-        cutoff = transaction.time - age
-    database, bandit = keeper.database, transaction.journal.id
+    if not age >= (least := backend.run(lambda state, _: state.settings.window) + DAY):
+        raise InputError(f"ids must be kept for the window plus a day, which is {least / DAY:g} days")
+    with backend.transaction(snapshot=True) as replica:
+        database, bandit, cutoff = backend.database, backend.journal.id, replica.state.now() - age
     old_blocks = (blocks.c.bandit == bandit) & (blocks.c.time < cutoff)
     with database.reading() as connection:
         position = connection.scalar(sa.select(bandits.c.snapshot).where(bandits.c.id == bandit)) or 0
@@ -26,10 +23,10 @@ def prune(keeper: Keeper, age: float) -> int:
             sa.select(journal.c.position).where(young).order_by(journal.c.position).limit(1)
         )
     if kept is None or kept > position + 1:
-        raise StorageError(f"nothing was pruned, because no snapshot of {keeper.name!r} could be written")
+        raise StorageError(f"nothing was pruned, because no snapshot of {backend.name!r} could be written")
     old_commits = (journal.c.bandit == bandit) & (journal.c.position < kept)
     # In this order, whatever is left after a crash still has what it refers to.
     commits = database.delete(journal.c.position, old_commits)
-    database.delete(claims.c.number, (claims.c.bandit == bandit) & (claims.c.number < stop))
+    database.delete(ids.c.number, (ids.c.bandit == bandit) & (ids.c.number < stop))
     database.delete(blocks.c.stop, (blocks.c.bandit == bandit) & (blocks.c.stop <= stop))
     return commits

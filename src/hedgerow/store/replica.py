@@ -1,172 +1,78 @@
-"""A stored bandit's state in memory. Events change it in the same way live and in a replay."""
+"""A stored bandit's state in this process, with what the store keeps beside it."""
 
-import io
-from collections.abc import Callable
-from typing import Any
+from typing import cast
 
 import msgspec
-import numpy as np
 
-from hedgerow.bandit import saving
-from hedgerow.bandit.assembly import decision_bytes, oldest_remembered
-from hedgerow.bandit.bandit import Bandit
-from hedgerow.kernels import ledger
-from hedgerow.kernels.arrays import Floats, Integers, Records
-from hedgerow.store import history
-from hedgerow.store.events import (
-    AnyEvent,
-    Archived,
-    Called,
-    Commit,
-    Counted,
-    Decided,
-    Restored,
-    Settled,
-    Warmed,
-)
-
-REFUSALS = ("unknown", "invalid")
+from hedgerow.core import changes, serialization
+from hedgerow.core.events import Event, StateReplaced
+from hedgerow.store.commits import Commit, DecisionsArchived, RefusalsCounted, WarmStartAnswered
+from hedgerow.store.history import History
+from hedgerow.store.records import SqlDecisionStore
 
 
-class Notes(msgspec.Struct):
-    """What a store keeps beside the bandit itself."""
+class Metadata(msgspec.Struct):
+    """The names of these fields are part of the stored format."""
 
-    now: float  # the time of the last commit
-    traffic: history.History = msgspec.field(default_factory=history.History)
-    refusals: dict[str, int] = msgspec.field(default_factory=lambda: dict.fromkeys(REFUSALS, 0))
-    warmed: dict[str, dict[str, int]] = msgspec.field(default_factory=dict)
+    now: float  # This is the time of the last commit.
+    traffic: History = msgspec.field(default_factory=History)
+    refusals: dict[str, int] = msgspec.field(default_factory=lambda: {"unknown": 0, "invalid": 0})
+    warmed: dict[str, dict[str, int]] = {}  # These are the answers to warm starts, by the request's digest.
 
 
 class Replica:
-    """Its bandit's clock stands at the last commit, so reading it changes nothing."""
+    """Its clock stands still from `begin` to `end`, so that a replay sees the same times as the first run did."""
 
-    def __init__(self, saved: bytes, notes: Notes) -> None:
-        self.notes, self.history, self.refusals = notes, notes.traffic, notes.refusals
-        self.apply(Restored(saved))
-
-    @property
-    def now(self) -> float:
-        return self.notes.now
+    def __init__(self, name: str, saved: bytes, metadata: Metadata) -> None:
+        self.name, self.metadata, self.events, self._time = name, metadata, list[Event](), [metadata.now]
+        self.apply(StateReplaced(saved))
+        self._oldest_pending = int(self.state.driver.cursor["oldest_pending"])
 
     @property
-    def tally(self) -> Any:
-        return self.bandit._machine.tally
+    def records(self) -> SqlDecisionStore:
+        return cast(SqlDecisionStore, self.state.records)
 
-    @property
-    def archived(self) -> int:
-        """How many decisions have left memory."""
-        return oldest_remembered(self.bandit._machine.engine.ledger)
+    def begin(self, time: float) -> bool:
+        """Move the clock to `time`, and return whether that closed a window."""
+        self._time[0] = time
+        if closed := self.state.close_windows():
+            self._update_history()
+        return closed
 
-    @property
-    def decision_bytes(self) -> int:
-        machine = self.bandit._machine
-        return decision_bytes(machine.problem, machine.engine.ledger.rounds.memos.shape[1], machine.form)
+    def end(self) -> Commit:
+        """Add what has happened since `begin` to the history, and return it as a commit."""
+        commit, self.metadata.now = Commit(self._time[0], self.events.copy()), self._time[0]
+        self._update_history()
+        self.events.clear()
+        return commit
 
-    @property
-    def counts(self) -> dict[str, int]:
-        return {name: int(self.tally[name]) for name in ledger.COUNTS} | self.refusals
-
-    def entries(self, numbers: Integers) -> Records:
-        ring = self.bandit._machine.engine.ledger.rounds.entries
-        return ring[numbers % len(ring)]
-
-    def is_overdue(self, time: float) -> bool:
-        """Whether a window will have passed by then."""
-        tally, rounds = self.tally, self.bandit._machine.engine.ledger.rounds
-        return bool(tally["pending"] and time - rounds.entry(tally["head"])["time"] >= tally["window"])
-
-    def advance(self, time: float) -> None:
-        self.notes.now = time
-        if self.is_overdue(time):
-            self.bandit._machine.expire(time)
-            self._note_closed()
-        self.tally["now"] = time
+    def record(self, event: Event) -> None:
+        """Apply an event that only a store has, and add it to the commit."""
+        self.apply(event)
+        self.events.append(event)
 
     def replay(self, commit: Commit) -> None:
-        self.advance(commit.time)
+        self.begin(commit.time)
         for event in commit.events:
             self.apply(event)
+        self.end()
 
-    def apply(self, event: AnyEvent, check: Callable[[int], Any] = int) -> Any:
-        """An `InputError` leaves everything as it was. `check` raises it for a row of invalid advice."""
-        result = None
+    def apply(self, event: Event) -> None:
         match event:
-            case Restored():
-                notes = self.notes  # a clock that held the replica would keep a dropped one in memory
-                self.bandit = saving.read(Bandit, io.BytesIO(event.saved), lambda: notes.now)
-                self._noted, self.tally["now"] = int(self.tally["head"]), self.now
-            case Decided():
-                self._decide(event, check)
-            case Settled():
-                result = self._settle(event.numbers, event.losses)
-                self.tally["in_losses"] |= event.in_losses
-            case Called():
-                getattr(self.bandit, event.method)(*event.arguments, **event.keywords)
-            case Counted():
-                for name, count in event.counts.items():
-                    (self.refusals if name in REFUSALS else self.tally)[name] += count
-            case Warmed():
-                self.notes.warmed[event.digest] = event.answer
-            case Archived():
-                self._remember_from(event.stop)
-                self.bandit._ids.forget_before(event.stop)
-        self._note_closed()
-        return result
+            case StateReplaced():
+                time = self._time  # A clock that held the replica would keep a dropped one in memory.
+                self.state = serialization.read(event.saved, lambda: time[0], SqlDecisionStore)
+                self.state.events = self.events
+            case DecisionsArchived():
+                self.records.archived = event.stop
+                self.records.trim_ids()
+            case RefusalsCounted():
+                for kind, count in event.counts.items():
+                    self.metadata.refusals[kind] += count
+            case WarmStartAnswered():
+                self.metadata.warmed[event.digest] = event.answer
+            case _:
+                changes.replay(self.state, event)
 
-    def _decide(self, event: Decided, check: Callable[[int], Any]) -> None:
-        bandit, archived = self.bandit, self.archived
-        advice = event.advice if event.advice.ndim == 3 else event.advice.astype(np.int64, copy=False)
-        answers = None if event.actions is None else (event.actions.astype(np.int64), event.probabilities)
-        self._remember_from(archived, len(advice))
-        try:
-            answers = bandit._machine.choose_many(advice, event.eligible, self.now, check, answers)
-        finally:
-            self._remember_from(archived)
-        event.actions, event.probabilities = answers
-        for number, claim in enumerate(event.claims, event.first):
-            if claim:
-                bandit._ids.claim(claim[0], number, claim[1])
-        plays = np.bincount(event.actions, minlength=len(bandit._actions))
-        self.history.add_decisions(self.now, plays, self._credit(advice, event.actions))
-
-    def _credit(self, advice: Any, actions: Integers) -> Floats:
-        """Each decision, shared among the experts that backed its action in proportion to their weight."""
-        machine, experts = self.bandit._machine, self.bandit._experts
-        if experts is None:
-            return np.zeros(0)
-        floors = machine.engine.sampler.floors
-        weights = machine.weights(experts.retired) * (1 - floors.sum()) + floors
-        backing = (
-            advice == actions[:, None] if advice.ndim == 2 else advice[np.arange(len(advice)), :, actions]
-        )
-        shares = backing * weights
-        return np.sum(shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300), axis=0)  # type: ignore[no-any-return]
-
-    def _settle(self, numbers: Integers, losses: Floats) -> Integers:
-        answers = self.bandit._machine.settle_many(numbers, losses, self.now)
-        closed = self.entries(numbers[answers == ledger.ACCEPTED])
-        self._note(closed, ledger.REWARDED, history.REWARDED)
-        self._note(closed, ledger.CANCELLED, history.DISCARDED)
-        return answers
-
-    def _note_closed(self) -> None:
-        """Windows close oldest first, so those that just did lie between the old head and the new."""
-        if (head := int(self.tally["head"])) > self._noted:
-            closed, self._noted = self.entries(np.arange(self._noted, head)), head
-            self._note(closed, ledger.DEFAULTED, history.DEFAULTED)
-            self._note(closed, ledger.DISCARDED, history.DISCARDED)
-
-    def _note(self, entries: Records, state: int, column: int) -> None:
-        if len(entries := entries[entries["state"] == state]):
-            losses = None if column == history.DISCARDED else entries["loss"]
-            self.history.add_outcomes(entries["time"], column, losses)
-
-    def _remember_from(self, number: int, more: int = 0) -> None:
-        """Keep the ledger from forgetting, over `more` decisions, any that the archive does not have yet."""
-        needed = int(self.tally["decisions"]) + more - number
-        self.tally["remember"] = max(needed, self.bandit.settings.remember)
-
-
-def saved_form(bandit: Bandit) -> bytes:
-    saving.write(bandit, file := io.BytesIO())
-    return file.getvalue()
+    def _update_history(self) -> None:
+        self._oldest_pending = self.metadata.traffic.update(self.state, self.events, self._oldest_pending)

@@ -1,10 +1,10 @@
-"""The tables of a store. docs/store.md describes them."""
+"""The tables of a store. docs/formats.md describes them."""
 
 from typing import Any
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, String, Table
 
-VERSION = 1  # of the tables and of everything in them
+VERSION = 2  # `hedgerow.migrations` has the steps from earlier ones.
 TABLES = MetaData()
 
 
@@ -23,10 +23,10 @@ bandits = Table(
     TABLES,
     Column("id", Integer, primary_key=True),
     Column("name", String, nullable=False, unique=True),
-    value("definition", String),  # the JSON of the settings that it was created with
-    value("position"),  # these two repeat the journal's last row, so that a lost tail is noticed
+    value("definition", String),  # This is the JSON of the settings that it was created with.
+    value("position"),  # These two repeat the journal's last row, so that a lost tail is noticed.
     value("checksum"),
-    value("snapshot"),  # the position of the current one
+    value("snapshot"),  # This is the position of the current snapshot.
     sqlite_autoincrement=True,
 )
 
@@ -36,7 +36,7 @@ journal = Table(
     key("bandit", Integer),
     key("position"),
     value("time", Double),
-    value("checksum"),  # of this body and of all before it
+    value("checksum"),  # It covers this body and all before it.
     value("body", LargeBinary),
 )
 
@@ -44,7 +44,7 @@ snapshots = Table(
     "hedgerow_snapshots",
     TABLES,
     key("bandit", Integer),
-    key("position"),  # of the last commit that it includes
+    key("position"),  # This is the last commit that it includes.
     key("part"),
     value("body", LargeBinary),
 )
@@ -53,20 +53,20 @@ blocks = Table(
     "hedgerow_blocks",
     TABLES,
     key("bandit", Integer),
-    key("stop"),  # one more than the number of its last decision
-    value("time", Double),  # of its last decision
+    key("stop"),  # This is one more than the number of its last decision.
+    value("time", Double),  # This is the time of its last decision.
     value("body", LargeBinary),
 )
 
-claims = Table(
-    "hedgerow_claims",
+ids = Table(
+    "hedgerow_ids",
     TABLES,
     key("bandit", Integer),
     key("id", LargeBinary),
     value("number"),
     value("fingerprint", String),
-    Index("hedgerow_claims_by_number", "bandit", "number"),
+    Index("hedgerow_ids_by_number", "bandit", "number"),
     sqlite_with_rowid=False,
 )
 
-OF_A_BANDIT = (journal, snapshots, blocks, claims)
+OF_A_BANDIT = (journal, snapshots, blocks, ids)

@@ -2,37 +2,39 @@
 
 from typing import NamedTuple
 
+import msgspec
 import sqlalchemy as sa
 
+from hedgerow.core.serialization import to_bytes
 from hedgerow.store.database import Database
-from hedgerow.store.events import DamageError, decode, encode, seal, unseal
-from hedgerow.store.replica import Notes, Replica, saved_form
+from hedgerow.store.encoding import DamageError, decode, encode, verified, with_checksum
+from hedgerow.store.replica import Metadata, Replica
 from hedgerow.store.schema import bandits, snapshots
 
-PART = 2**20  # bytes
+PART = 2**20  # A part holds this many bytes.
 
 
 class Snapshot(NamedTuple):
     bandit: int
     position: int
-    header: bytes  # the commit's checksum and the replica's notes
+    header: bytes  # It holds the commit's checksum and the replica's metadata.
     saved: bytes
 
     @classmethod
     def of(cls, replica: Replica, bandit: int, position: int, checksum: int) -> "Snapshot":
-        return cls(bandit, position, encode((checksum, replica.notes)), saved_form(replica.bandit))
+        return cls(bandit, position, encode((checksum, replica.metadata)), to_bytes(replica.state))
 
     @classmethod
     def read(cls, connection: sa.Connection, bandit: int, position: int) -> "Snapshot":
         rows = sa.select(snapshots.c.body).where(parts_of(bandit, position)).order_by(snapshots.c.part)
-        if not (parts := [unseal(body, "its snapshot") for body in connection.scalars(rows)]):
+        if not (parts := [verified(body, "its snapshot") for body in connection.scalars(rows)]):
             raise DamageError("its snapshot is missing")
         return cls(bandit, position, bytes(parts[0]), b"".join(parts[1:]))
 
-    def restore(self) -> tuple[Replica, int]:
-        """The replica, and the checksum of its last commit."""
-        checksum, notes = decode(self.header, tuple[int, Notes])
-        return Replica(self.saved, notes), checksum
+    def restore(self, name: str) -> tuple[Replica, int]:
+        """Return the replica, and the checksum of its last commit."""
+        checksum, metadata = msgspec.convert(decode(self.header), tuple[int, Metadata])
+        return Replica(name, self.saved, metadata), checksum
 
     def parts(self) -> list[memoryview]:
         saved = memoryview(self.saved)
@@ -42,7 +44,12 @@ class Snapshot(NamedTuple):
         ]
 
     def write_part(self, connection: sa.Connection, part: int, body: memoryview) -> None:
-        row = {"bandit": self.bandit, "position": self.position, "part": part, "body": seal(bytes(body))}
+        row = {
+            "bandit": self.bandit,
+            "position": self.position,
+            "part": part,
+            "body": with_checksum(bytes(body)),
+        }
         connection.execute(snapshots.insert(), row)
 
     def publish(self, database: Database) -> None:

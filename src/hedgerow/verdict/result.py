@@ -9,17 +9,31 @@ Kind = Literal["winner", "good enough", "race", "cannot tell"]
 
 @dataclass(frozen=True)
 class Verdict:
-    """The answer so far. The chance that any answer, at any time, is wrong is at most 1 - `confidence`."""
+    """Which expert is best, as far as the evidence shows. Printing it gives its `reason`.
+
+    The probability that any verdict, at any time, is wrong is at most 1 - `confidence`.
+
+    Attributes:
+        kind: "winner", "good enough", "race" (some experts are beaten) or "cannot tell".
+        expert: The winner or the expert that is good enough, and otherwise None.
+        contenders: The experts that no other has been shown to beat, the most promising first.
+        shortfall: The most by which the likeliest choice can trail the best, in the reward's units.
+        reason: The verdict in words.
+        confidence: The confidence at which it holds.
+        rounds: The number of decisions that it rests on.
+        pending: The decisions that await a reward. They count at their worst case, or not yet.
+        discarded: The decisions that are left out because their reward never came.
+    """
 
     kind: Kind
-    expert: Hashable | None  # the winner, or the expert that is good enough
-    contenders: tuple[Hashable, ...]  # those that no other has been shown to beat, the most promising first
-    shortfall: float  # the most by which the likeliest choice can trail the best, in the user's units
+    expert: Hashable | None
+    contenders: tuple[Hashable, ...]
+    shortfall: float
     reason: str
     confidence: float
     rounds: int
-    pending: int = 0  # decisions that await a reward: counted at their worst case, or not yet
-    discarded: int = 0  # rounds left out because their reward never came
+    pending: int = 0
+    discarded: int = 0
 
     def __str__(self) -> str:
         return self.reason

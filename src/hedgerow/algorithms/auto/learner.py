@@ -1,4 +1,4 @@
-"""The default: `Adaptive`'s master over the user's experts and one that learns whom to trust together."""
+"""The default: `Adaptive`'s master over the user's experts and one that learns whom to prior_weights together."""
 
 import math
 from dataclasses import dataclass
@@ -6,83 +6,108 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow.algorithms.auto.cues import CUES
+from hedgerow.algorithms.adahedge import OFFSETS, AdaHedge, new_adahedge, resized_adahedge
+from hedgerow.algorithms.auto.features import FEATURES
 from hedgerow.algorithms.auto.learned_expert import (
-    ROUND_CUES,
+    ROUND_FEATURES,
     LearnedExpert,
     new_learned_expert,
     resized_learned_expert,
     teach,
 )
 from hedgerow.algorithms.base import Algorithm, Conditions, Problem
-from hedgerow.algorithms.master import OFFSETS, Master, new_master, resized_master
 from hedgerow.kernels.advice import Advice
-from hedgerow.kernels.arrays import Flags, Floats
+from hedgerow.kernels.arrays import Flags, Floats, State
 from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.theory.bounds import Bound, auto
 
-USERS_PRIOR = 0.005  # the master's first weight on all the user's experts; the learned one has the rest
+USERS_PRIOR = (
+    0.005  # The user's experts start with this much weight in all, and the learned one has the rest.
+)
 
 
 @compiled
 class AutoLearner(NamedTuple):
-    """Its memo is where the master's starts, the learned expert's memo, and the master's."""
+    """The memo holds the learned expert's part, and then the master's."""
 
-    master: Master
+    master: AdaHedge
     learned: LearnedExpert
-    weights: Floats  # the learned expert's favour: the master's weights say little while it leads
+    weights: (
+        Floats  # These are the learned expert's, because the master's say little while that expert leads.
+    )
+
+    def master_offset(self) -> int:
+        return ROUND_FEATURES + FEATURES * len(self.learned.proposal)
 
     def weigh(self, advice: Advice) -> None:
-        self.learned.cues.weigh(advice)
+        self.learned.features.weigh(advice)
 
     def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
-        learned, split = self.learned, 1 + ROUND_CUES + CUES * len(sampler.mixture)
-        memo[0] = split
-        learned.advise(advice, memo[1:])
-        play = self.master.act(advice, learned.proposal, learned.losses, memo[split:], sampler)
-        learned.note(play[0], memo[1:])
+        learned = self.learned
+        learned.advise(advice, memo)
+        play = self.master.act(
+            advice, learned.proposal, learned.losses, memo[self.master_offset() :], sampler
+        )
+        learned.note(play[0], memo)
         return play
 
     def learn(self, round: Round, loss: float) -> None:
-        self.master.learn(round, round.memo[int(round.memo[0]) :], loss)
-        teach(self.learned, round, round.memo[1:], math.nan, 1 - loss)
+        self.master.learn(round, round.memo[self.master_offset() :], loss)
+        teach(self.learned, round, round.memo, math.nan, 1 - loss)
 
     def revise(self, round: Round, presumed: float, loss: float) -> None:
-        self.master.revise(round, round.memo[int(round.memo[0]) :], presumed, loss)
-        teach(self.learned, round, round.memo[1:], 1 - presumed, 1 - loss)
+        self.master.revise(round, round.memo[self.master_offset() :], presumed, loss)
+        teach(self.learned, round, round.memo, 1 - presumed, 1 - loss)
+
+    def export_state(self) -> State:
+        parts = {"master": self.master.export_state(), "learned": self.learned.export_state()}
+        return {"kind": "auto", "version": 1, **parts}
+
+    def memo_columns(self, memos: Floats) -> State:
+        learned, master = np.hsplit(memos, [self.master_offset()])
+        return {"learned": self.learned.memo_columns(learned), "master": self.master.memo_columns(master)}
 
 
 @dataclass(frozen=True)
 class Auto(Algorithm):
-    """No horizon and no settings. It often beats the best expert, and its regret against each is bounded.
+    """The default algorithm. It has no settings, often beats the best expert, and has a regret bound against each.
 
-    `hedgerow.theory.bounds.auto` bounds its expected regret; docs/auto.md has the proof and the evidence.
+    `hedgerow.theory.bounds.auto` gives the bound, and docs/auto.md has the proof and the measurements.
+
+    Example:
+        >>> import hedgerow as hr
+        >>> hr.Bandit(["small", "large"], ["rules", "router"]).algorithm
+        Auto()
     """
 
-    takes_priors = takes_floors = True
+    takes_priors = takes_floors = takes_warm_start = True
     plays_its_weights = False
 
     def bound(self, problem: Problem, conditions: Conditions) -> Bound:
-        spread = problem.width if conditions.soft else conditions.capacity
-        return Bound("Auto's bound", auto(experts=problem.experts, rounds=conditions.rounds, capacity=spread))
+        capacity = problem.width if conditions.soft else conditions.capacity
+        return Bound(
+            "Auto's bound", auto(experts=problem.experts, rounds=conditions.rounds, capacity=capacity)
+        )
 
     def memo_size(self, problem: Problem) -> int:
-        return (1 + ROUND_CUES + CUES * problem.actions) + (OFFSETS + 1 + problem.experts)
+        return (ROUND_FEATURES + FEATURES * problem.actions) + (OFFSETS + 1 + problem.experts)
 
     def start(self, problem: Problem) -> AutoLearner:
         learned = new_learned_expert(problem)
         return AutoLearner(
-            new_master(with_learned(problem.trust), problem.actions), learned, learned.cues.favour
+            new_adahedge(with_learned(problem.prior_weights), problem.actions),
+            learned,
+            learned.features.weights,
         )
 
     def resize(self, learner: AutoLearner, problem: Problem, retired: Flags) -> AutoLearner:
-        priors = with_learned(problem.trust)
-        master = resized_master(learner.master, priors, problem.actions, np.append(False, retired))
+        priors = with_learned(problem.prior_weights)
+        master = resized_adahedge(learner.master, priors, problem.actions, np.append(False, retired))
         learned = resized_learned_expert(learner.learned, problem, retired)
-        return AutoLearner(master, learned, learned.cues.favour)
+        return AutoLearner(master, learned, learned.features.weights)
 
 
-def with_learned(trust: Floats) -> Floats:
-    return np.append(1 - USERS_PRIOR, USERS_PRIOR * trust / trust.sum())
+def with_learned(prior_weights: Floats) -> Floats:
+    return np.append(1 - USERS_PRIOR, USERS_PRIOR * prior_weights / prior_weights.sum())

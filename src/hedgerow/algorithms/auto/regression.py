@@ -1,59 +1,60 @@
 """Four logistic regressions of an action's reward, each a diagonal Kalman filter, side by side in lanes.
 
-An action's score sums a coefficient for each cue, for the action, for each expert who votes for it, and for
+An action's score sums a coefficient for each feature, for the action, for each expert who votes for it, and for
 each such (expert, action) pair. A model is steady or drifting. It takes the actions as independent, or as
-rivals of which at most one pays, so that one's outcome is news about the others.
+exclusive: at most one pays, so that one action's outcome is evidence about the others.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow.algorithms.auto.cues import CUES, OFFERED
+from hedgerow.algorithms.auto.features import FEATURES, NAMES, OFFERED
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
-from hedgerow.kernels.arrays import Floats, Picks
+from hedgerow.kernels.arrays import Floats, Picks, State
 from hedgerow.kernels.compiler.jit import compiled, kernel
 from hedgerow.kernels.compiler.simd import WIDTH, Lanes, clip, exp, load, store
 from hedgerow.kernels.rounds import ring_length
 
 MEAN, VARIANCE = range(2)
 
-# The lanes: steady, steady rivals, drifting, drifting rivals.
-RIVALRY = np.array([0.0, 1.0, 0.0, 1.0])
-DRIFT = np.array([1e-5, 1e-5, 1e-3, 1e-3])  # how fast variances return to the prior's
+MODELS = ["steady", "steady exclusive", "drifting", "drifting exclusive"]  # Each has one SIMD lane.
+EXCLUSIVE = np.array([0.0, 1.0, 0.0, 1.0])
+DRIFT = np.array([1e-5, 1e-5, 1e-3, 1e-3])  # Variances return to the prior at this rate.
 ACTION, EXPERT, PAIR = range(3)
 PRIOR_VARIANCES = np.array([[0.02, 0.05, 1.4, 0.6], [0.05, 0.12, 1.0, 2.0], [0.0, 0.1, 0.0, 2.0]])
-CUE_PRIORS = np.array([[-0.75, 0.25], [1.5, 3.0], [1.6, 0.6], [0.0, 1.2], [0.0, 1.2]])  # mean, variance
-CUE_DRIFT = 3e-5
-NEWCOMER_SPREAD = 3.0  # of a score; wide enough that optimism gives a late expert a trial
+# Each feature has a prior mean and variance.
+FEATURE_PRIORS = np.array([[-0.75, 0.25], [1.5, 3.0], [1.6, 0.6], [0.0, 1.2], [0.0, 1.2]])
+FEATURE_DRIFT = 3e-5
+NEW_EXPERT_DEVIATION = 3.0  # A new expert's score is this uncertain, so that optimism gives it a trial.
 
 HIGHEST_SCORE = 30.0
-MAX_PAIRS = 1 << 16  # past this, actions share their pairs' coefficients
+MAX_PAIRS = 1 << 16  # Past this, actions share their pairs' coefficients.
 
 
 @compiled
 class Regression(NamedTuple):
-    """Coefficients are [..., MEAN or VARIANCE, lane]."""
+    """The models' coefficients, each with the shape [MEAN or VARIANCE, model], and their last prediction."""
 
-    cues: Floats  # [CUES]
+    features: Floats  # [FEATURES]
     actions: Floats  # [K]
     experts: Floats  # [N]
-    pairs: Floats  # [columns * N], the columns being a power of two
-    scores: Floats  # [K] of the last prediction; the variances leave out the cues'
-    odds: Floats  # [K, lane] of a reward, in the last prediction
-    slopes: Floats  # [K + CUES, lane] of the played action's log-odds, in each score and cue's coefficient
+    pairs: Floats  # [columns * N] The number of columns is a power of two.
+    scores: Floats  # [K] The scores of the last prediction. Their variances leave out the features'.
+    odds: Floats  # [K, model] The odds of a reward in the last prediction.
+    slopes: Floats  # [K + FEATURES, model] The gradient of the played action's log-odds.
 
-    def predict(self, advice: Advice, cues: Floats, offset: float) -> None:
+    def predict(self, advice: Advice, features: Floats, offset: float) -> None:
         """Fill `scores` and `odds` for the offered actions."""
         scores, odds, experts, pairs = self.scores, self.odds, self.experts, self.pairs
         for a in range(len(odds)):
-            if cues[CUES * a + OFFERED]:
+            if features[FEATURES * a + OFFERED]:
                 score = load(self.actions, a, MEAN) + offset
-                for cue in range(CUES):
-                    score = score + cues[CUES * a + cue] * load(self.cues, cue, MEAN)
+                for feature in range(FEATURES):
+                    score = score + features[FEATURES * a + feature] * load(self.features, feature, MEAN)
                 store(score, scores, a, MEAN)
                 store(load(self.actions, a, VARIANCE), scores, a, VARIANCE)
-        worth, columns = vote_worth(advice.picks), len(pairs) // len(experts)
+        worth, columns = vote_scale(advice.picks), len(pairs) // len(experts)
         for i in range(len(experts)):
             first, last = span(advice, i)
             for a in range(first, last):
@@ -63,47 +64,59 @@ class Regression(NamedTuple):
                 variance = load(experts, i, VARIANCE) + load(pairs, pair, VARIANCE)
                 store(load(scores, a, MEAN) + vote * mean, scores, a, MEAN)
                 store(load(scores, a, VARIANCE) + vote * vote * variance, scores, a, VARIANCE)
-        field = 0.0 * load(RIVALRY)
+        field = 0.0 * load(EXCLUSIVE)
         for a in range(len(odds)):
-            if cues[CUES * a + OFFERED]:
+            if features[FEATURES * a + OFFERED]:
                 strength = exp(clip(load(scores, a, MEAN), -HIGHEST_SCORE, HIGHEST_SCORE))
                 store(strength, self.slopes, a)
                 field = field + strength
         for a in range(len(odds)):
-            if cues[CUES * a + OFFERED]:
+            if features[FEATURES * a + OFFERED]:
                 strength = load(self.slopes, a)
-                store(strength / (1.0 + load(RIVALRY) * (field - strength)), odds, a)
+                store(strength / (1.0 + load(EXCLUSIVE) * (field - strength)), odds, a)
 
-    def linearise(self, cues: Floats, action: int) -> Lanes:
-        """Fill `slopes` after a prediction; the variance of the action's log-odds."""
+    def linearise(self, features: Floats, action: int) -> Lanes:
+        """Fill `slopes` after a prediction, and return the variance of the action's log-odds."""
         slopes, count = self.slopes, len(self.odds)
-        zero = 0.0 * load(RIVALRY)
-        pull, spread = zero - load(RIVALRY) * load(self.odds, action) / load(slopes, action), zero
-        for cue in range(CUES):
-            store(zero, slopes, count + cue)
+        zero = 0.0 * load(EXCLUSIVE)
+        pull, variance = zero - load(EXCLUSIVE) * load(self.odds, action) / load(slopes, action), zero
+        for feature in range(FEATURES):
+            store(zero, slopes, count + feature)
         for a in range(count):
-            if cues[CUES * a + OFFERED]:
+            if features[FEATURES * a + OFFERED]:
                 slope = zero + 1.0 if a == action else pull * load(slopes, a)
                 store(slope, slopes, a)
-                spread = spread + slope * slope * load(self.scores, a, VARIANCE)
-                for cue in range(CUES):
-                    store(load(slopes, count + cue) + cues[CUES * a + cue] * slope, slopes, count + cue)
-        for cue in range(CUES):
-            slope = load(slopes, count + cue)
-            spread = spread + slope * slope * load(self.cues, cue, VARIANCE)
-        return spread
+                variance = variance + slope * slope * load(self.scores, a, VARIANCE)
+                for feature in range(FEATURES):
+                    store(
+                        load(slopes, count + feature) + features[FEATURES * a + feature] * slope,
+                        slopes,
+                        count + feature,
+                    )
+        for feature in range(FEATURES):
+            slope = load(slopes, count + feature)
+            variance = variance + slope * slope * load(self.features, feature, VARIANCE)
+        return variance
 
-    def update(self, advice: Advice, cues: Floats, step: Lanes, shrink: Lanes) -> None:
-        """One Kalman step along `slopes`."""
+    def update(self, advice: Advice, features: Floats, step: Lanes, shrink: Lanes) -> None:
+        """Take one Kalman step along `slopes`."""
         slopes, count, drift = self.slopes, len(self.odds), load(DRIFT)
         zero = 0.0 * drift
-        for cue in range(CUES):
-            prior = zero + CUE_PRIORS[cue, VARIANCE]
-            adjust(self.cues, cue, load(slopes, count + cue), step, shrink, prior, zero + CUE_DRIFT)
+        for feature in range(FEATURES):
+            prior = zero + FEATURE_PRIORS[feature, VARIANCE]
+            adjust(
+                self.features,
+                feature,
+                load(slopes, count + feature),
+                step,
+                shrink,
+                prior,
+                zero + FEATURE_DRIFT,
+            )
         for a in range(count):
-            if cues[CUES * a + OFFERED]:
+            if features[FEATURES * a + OFFERED]:
                 adjust(self.actions, a, load(slopes, a), step, shrink, load(PRIOR_VARIANCES, ACTION), drift)
-        worth, columns = vote_worth(advice.picks), len(self.pairs) // len(self.experts)
+        worth, columns = vote_scale(advice.picks), len(self.pairs) // len(self.experts)
         for i in range(len(self.experts)):
             first, last = span(advice, i)
             slope = zero
@@ -114,6 +127,11 @@ class Regression(NamedTuple):
                 slope = slope + part
             if first < last:
                 adjust(self.experts, i, slope, step, shrink, load(PRIOR_VARIANCES, EXPERT), drift)
+
+    def export_state(self) -> State:
+        features = {name: self.features[row] for name, row in NAMES.items()}
+        tables = {"actions": self.actions, "experts": self.experts, "pairs": self.pairs}
+        return {"models": MODELS, "features": features, **tables}
 
 
 @kernel
@@ -129,7 +147,7 @@ def adjust(
 
 @kernel
 def span(advice: Advice, expert: int) -> tuple[int, int]:
-    """The range of actions that holds an expert's votes."""
+    """Return the range of actions that holds an expert's votes."""
     pick = np.int64(advice.picks[expert])
     if pick == ASLEEP:
         return 0, 0
@@ -137,8 +155,8 @@ def span(advice: Advice, expert: int) -> tuple[int, int]:
 
 
 @kernel
-def vote_worth(picks: Picks) -> float:
-    """A vote counts for less among many."""
+def vote_scale(picks: Picks) -> float:
+    """Return the weight of one vote, which is smaller among many experts."""
     awake = 0
     for i in range(len(picks)):
         awake += picks[i] != ASLEEP
@@ -150,15 +168,19 @@ def new_regression(experts: int, actions: int, advised: bool) -> Regression:
     tables = [np.zeros((rows, 2, WIDTH)) for rows in (actions, experts, experts * columns)]
     for table, variances in zip(tables, PRIOR_VARIANCES, strict=True):
         table[:, VARIANCE] = variances
-    cues = np.repeat(CUE_PRIORS[:, :, None], WIDTH, axis=2)
-    scratch = np.zeros((actions, 2, WIDTH)), np.zeros((actions, WIDTH)), np.zeros((actions + CUES, WIDTH))
-    return Regression(cues, *tables, *scratch)  # type: ignore[call-arg]
+    features = np.repeat(FEATURE_PRIORS[:, :, None], WIDTH, axis=2)
+    scratch = np.zeros((actions, 2, WIDTH)), np.zeros((actions, WIDTH)), np.zeros((actions + FEATURES, WIDTH))
+    return Regression(features, *tables, *scratch)  # type: ignore[call-arg]
 
 
 def resized_regression(old: Regression, experts: int, actions: int, advised: bool) -> Regression:
     new, known = new_regression(experts, actions, advised), len(old.experts)
-    new.cues[:], new.actions[: len(old.actions)], new.experts[:known] = old.cues, old.actions, old.experts
-    new.experts[known:, VARIANCE] = (NEWCOMER_SPREAD / vote_worth(np.zeros(experts, np.int32))) ** 2
+    new.features[:], new.actions[: len(old.actions)], new.experts[:known] = (
+        old.features,
+        old.actions,
+        old.experts,
+    )
+    new.experts[known:, VARIANCE] = (NEW_EXPERT_DEVIATION / vote_scale(np.zeros(experts, np.int32))) ** 2
     before, after = old.pairs.reshape(-1, known, 2, WIDTH), new.pairs.reshape(-1, experts, 2, WIDTH)
     after[: len(before), :known] = before[: len(after)]
     return new

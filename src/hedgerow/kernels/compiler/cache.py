@@ -4,9 +4,9 @@ Numba's own cache looks only at the file of the function called, and keeps all s
 concurrent processes overwrite. Here each (sources, signature, CPU) has a file of its own.
 """
 
-import contextlib
 import functools
 import hashlib
+import logging
 import os
 import pickle
 import sys
@@ -22,11 +22,23 @@ from numba.core.caching import NullCache
 from numba.core.runtime import rtsys
 
 PACKAGE = Path(__file__).parents[2]
+_reported: set[str] = set()
 
 
 def cache_folder() -> Path:
     home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     return Path(os.path.expanduser(home), "hedgerow")  # noqa: PTH111 - Path.expanduser raises with no home
+
+
+def warn_once(verb: str, error: Exception) -> None:
+    if verb not in _reported:
+        _reported.add(verb)
+        logging.getLogger("hedgerow").warning(
+            "The cache of compiled code in %s cannot be %s, so start-up is slow: %s",
+            cache_folder(),
+            verb,
+            error,
+        )
 
 
 def is_ours(thing: Any) -> bool:
@@ -54,26 +66,33 @@ class Cache(NullCache):  # type: ignore[misc]
         self.function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)  # all that loading needs of `context.refresh()`, which imports a compiler
-        with contextlib.suppress(Exception):  # an absent or damaged file is only a miss
+        rtsys.initialize(context)  # Loading needs only this part of the slow `context.refresh()`.
+        try:
             if file := self._file(signature, context.codegen()):
-                return compiler.CompileResult._rebuild(
-                    context, *pickle.loads(zlib.decompress(file.read_bytes()))
-                )
+                parts = pickle.loads(zlib.decompress(file.read_bytes()))
+                return compiler.CompileResult._rebuild(context, *parts)
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except Exception as error:
+            warn_once("read", error)
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if file := self._file(signature, result.codegen):
-            with contextlib.suppress(OSError):  # with nowhere to write, each process compiles for itself
+            try:
                 cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
                 draft = file.with_suffix(f".{uuid.uuid4().hex}")
-                draft.write_bytes(zlib.compress(serialize.dumps(result._reduce()), 1))  # it has a checksum
+                draft.write_bytes(
+                    zlib.compress(serialize.dumps(result._reduce()), 1)
+                )  # This adds a checksum.
                 draft.replace(file)
+            except OSError as error:
+                warn_once("written", error)
 
     def _file(self, signature: Any, codegen: Any) -> Path | None:
         owners: list[Any] = [self.function, *classes_in(signature)]
         if not all(map(is_ours, owners)):
-            return None  # we cannot tell when a user's code, or what it calls, has changed
+            return None  # We cannot tell when a user's code, or what it calls, has changed.
         layers = {"kernels", *(owner.__module__.split(".")[1] for owner in owners)}
         identity = (
             sorted(map(source_digest, layers)),

@@ -8,7 +8,10 @@ from numba.core import types
 from numba.extending import intrinsic, overload
 
 LOWEST_EXPONENT = -600.0
-LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first times an exponent is exact
+LN2_HIGH, LN2_LOW = (
+    0.6931471803691238,
+    1.9082149292705877e-10,
+)  # The first of these times an exponent is exact.
 TWO_TO_52 = 2.0**52
 TWO_TO_52_BITS = 0x4330000000000000
 ONE_BITS = 0x3FF0000000000000
@@ -22,18 +25,18 @@ _OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "forceinline": Tru
 
 
 def exp(x: float) -> float:
-    """e**x for x <= 700. It never goes below e**-600, so that no weight underflows to zero."""
+    """Return e**x for x <= 700. It never goes below e**-600, so that no weight underflows to zero."""
     return math.exp(max(x, LOWEST_EXPONENT))
 
 
 def log(x: float) -> float:
-    """The natural logarithm of a positive, normal number."""
+    """Return the natural logarithm of a positive, normal number."""
     return math.log(x)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _reinterpret(context: Any, value: Any) -> Any:
-    """A float's bits as an integer, or the reverse."""
+    """Return a float's bits as an integer, or the reverse."""
     result = types.int64 if value == types.float64 else types.float64
     return result(value), lambda context, builder, _, args: builder.bitcast(
         args[0], context.get_value_type(result)

@@ -1,4 +1,4 @@
-"""The one door to Numba. With NUMBA_DISABLE_JIT=1 everything behind it runs as plain Python.
+"""The decorators through which all code reaches Numba. With NUMBA_DISABLE_JIT=1 that code runs as plain Python.
 
 Code compiled here keeps no reference counts, which would cost more than a round's arithmetic. So it cannot
 allocate or assign one array to a slice of another: its callers hand it the arrays that it fills.
@@ -44,7 +44,7 @@ def entry(function: Function) -> Function:
 
 
 def bind(function: Function, *example: Any) -> Function:
-    """An entry's machine code for the types of `example`, which skips microseconds of dispatch a call.
+    """Return an entry's machine code for the types of `example`, which skips microseconds of dispatch a call.
 
     Nothing checks later arguments: pass only the same classes, dtypes, dimensions and layouts.
     """
@@ -54,7 +54,14 @@ def bind(function: Function, *example: Any) -> Function:
 
 
 def compiled(cls: Class) -> Class:
-    """Let compiled code call the methods of a NamedTuple of arrays and numbers."""
+    """Let compiled code call the methods of a NamedTuple of arrays and numbers.
+
+    Args:
+        cls: A learner or a world. Its methods take positional arguments and cannot allocate.
+
+    Returns:
+        The same class, which also works as plain Python. docs/simulate.md has examples.
+    """
     # Numba tells NamedTuples apart by name, so namesakes would run each other's code.
     cls.__name__ += "_" + (cls.__module__.replace(".", "_") if is_ours(cls) else uuid.uuid4().hex)
     for name, method in vars(cls).items():
@@ -64,7 +71,7 @@ def compiled(cls: Class) -> Class:
 
 
 def optional_method(method: Function) -> Function:
-    """The method that compiled code calls on a class that has none of this name."""
+    """Make `method` the one that compiled code calls on a class that has none of this name."""
     _add_method(tuple, method)
     return method
 
@@ -98,10 +105,10 @@ class _Methods(AttributeTemplate):  # type: ignore[misc]
             return None
         function = self.context.resolve_value_type(method)
 
-        class Call(AbstractTemplate):  # type: ignore[misc]
+        class MethodCall(AbstractTemplate):  # type: ignore[misc]
             key = (_Methods, method)
 
             def generic(self, args: Any, keywords: Any) -> Any:
                 return function.get_call_type(self.context, (owner, *args), keywords).as_method()
 
-        return types.BoundFunction(Call, owner)
+        return types.BoundFunction(MethodCall, owner)

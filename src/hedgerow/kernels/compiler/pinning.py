@@ -3,7 +3,7 @@
 Unpacking costs about 15 ns an array in every call, which for a learner is more than a small round does.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -16,23 +16,25 @@ from hedgerow.kernels.compiler.jit import entry
 class Pinned(int):
     """The address of the unpacked form. Pass it to a bound entry in place of the NamedTuple."""
 
-    original: Any  # kept alive, as is the buffer
+    original: Any  # These two are kept so that the address stays valid.
     buffer: Any
+    kind: Any  # This is its Numba type, which is slow to work out.
 
 
 def pin(original: Any) -> Any:
     if numba.config.DISABLE_JIT:
         return original
-    buffer = np.zeros(_write(original, 0), np.uint8)
+    write = cast(Any, _write).compile((kind := numba.typeof(original), types.intp))
+    buffer = np.zeros(write(original, 0), np.uint8)
     pinned = Pinned(buffer.ctypes.data)
-    pinned.original, pinned.buffer = original, buffer
-    _write(original, buffer.ctypes.data)
+    pinned.original, pinned.buffer, pinned.kind = original, buffer, _PinnedType(kind)
+    write(original, buffer.ctypes.data)
     return pinned
 
 
 @entry
 def _write(original: Any, address: int) -> int:
-    """Copy the unpacked form to `address`, unless that is 0; its size in bytes."""
+    """Copy the unpacked form to `address`, unless that is 0, and return its size in bytes."""
     if address:
         _store(original, address)
     return int(_size(original))
@@ -61,7 +63,7 @@ class _PinnedType(types.NamedTuple):  # type: ignore[misc]
 
 
 register_model(_PinnedType)(models.TupleModel)
-typeof_impl.register(Pinned)(lambda pinned, _: _PinnedType(numba.typeof(pinned.original)))
+typeof_impl.register(Pinned)(lambda pinned, _: pinned.kind)
 
 
 @unbox(_PinnedType)  # type: ignore[untyped-decorator]

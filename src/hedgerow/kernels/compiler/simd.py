@@ -20,7 +20,7 @@ Lanes = Floats
 
 
 def load(array: Floats, *index: int) -> Lanes:
-    """The row at `index`, from a contiguous array whose last axis is WIDTH long."""
+    """Return the row at `index`, from a contiguous array whose last axis is WIDTH long."""
     return np.array(array[index])
 
 
@@ -29,7 +29,7 @@ def store(lanes: Lanes, array: Floats, *index: int) -> None:
 
 
 def across(lanes: Lanes) -> float:
-    """The sum of the four."""
+    """Return the sum of the four."""
     return float(lanes.sum())
 
 

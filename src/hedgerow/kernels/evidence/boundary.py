@@ -1,4 +1,4 @@
-"""How far a sum can ever stray above its mean: an empirical Bernstein bound, mixed over a grid of bets."""
+"""An empirical Bernstein confidence sequence, mixed over a grid of bets, which bounds a sum at all times."""
 
 import numpy as np
 
@@ -10,17 +10,18 @@ from hedgerow.kernels.compiler.jit import entry
 BETS = np.concatenate([[0.97, 0.9, 0.8, 0.7], 0.55 * 0.5 ** (np.arange(46) / 2)])
 PRIOR = (1 + np.maximum(np.arange(len(BETS)) - 3, 0) / 8) ** -2
 PRIOR /= PRIOR.sum()
-NEWTON_STEPS = 3  # each step stays on the safe side of the root, so stopping early is valid
+NEWTON_STEPS = 3  # Each step stays on the safe side of the root, so stopping early is valid.
 
 
-def margins(squares: Floats, risks: Floats, depth: float) -> Floats:
-    """What a sum exceeds its mean by, at any time, with a chance of at most `risks`.
+def margins(squares: Floats, risks: Floats, max_drop: float) -> Floats:
+    """Return the margins by which sums ever exceed their means with a probability of at most `risks`.
 
-    `squares` sums the terms' squared distances from their forecasts. None can fall short by over `depth`.
+    `squares` sums the terms' squared distances from their forecasts. No term can fall short of its forecast
+    by more than `max_drop`.
     """
-    usable = BETS * depth < 1
+    usable = BETS * max_drop < 1
     bets = BETS[usable]
-    costs = (-np.log1p(-bets * depth) - bets * depth) / depth**2
+    costs = (-np.log1p(-bets * max_drop) - bets * max_drop) / max_drop**2
     result = np.empty(squares.shape)
     needs = np.broadcast_to(-np.log(risks), squares.shape)
     _solve(squares.flatten(), needs.flatten(), bets, costs, np.log(PRIOR[usable]), result.reshape(-1))
@@ -29,7 +30,7 @@ def margins(squares: Floats, risks: Floats, depth: float) -> Floats:
 
 @entry
 def _solve(squares: Floats, needs: Floats, bets: Floats, costs: Floats, stakes: Floats, out: Floats) -> None:
-    """Where the wealth, sum of exp(stake + bet * margin - cost * squares), reaches exp(need)."""
+    """Find the margin at which the wealth, sum of exp(stake + bet * margin - cost * squares), reaches exp(need)."""
     for i in range(len(out)):
         margin = 1e300
         for k in range(len(bets)):

@@ -7,7 +7,7 @@ from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Floats, Records, copy, fill
 from hedgerow.kernels.compiler.jit import kernel
 from hedgerow.kernels.evidence import plan
-from hedgerow.kernels.evidence.tallies import (
+from hedgerow.kernels.evidence.layout import (
     AWAKE,
     CAPS,
     FORECAST,
@@ -19,7 +19,7 @@ from hedgerow.kernels.evidence.tallies import (
     LOSS,
     LOSS_SQUARES,
     LOSSES,
-    NOBODY,
+    NO_EXPERT,
     SHARED,
     WEIGHT_SQUARES,
     WEIGHTED_REWARDS,
@@ -27,73 +27,75 @@ from hedgerow.kernels.evidence.tallies import (
     WORK,
 )
 
-PENDING = -1.0  # in place of a reward that is not known yet: every limit then takes its worst case
+PENDING = -1.0  # This stands for a reward that is not known yet. Every bound then takes its worst case.
 
 
 class Observation(NamedTuple):
-    """What was played and how it went."""
+    """The action that was played, and its reward."""
 
     action: int
     probability: float
-    reward: float  # or PENDING
-    weight: float  # how many rounds this one stands for: above 1 in a log that was thinned at random
-    chances: Floats  # [K] at most each action's probability, known before the draw; or empty
+    reward: float  # This may be PENDING.
+    weight: float  # The round stands for this many, which is above 1 in a log that was thinned at random.
+    distribution: Floats  # [K or 0] Lower bounds on the actions' probabilities, known before the draw.
 
 
 @kernel
-def _surprises(totals: Any, outcome: Observation, gain: float, loss: float) -> tuple[float, float]:
-    """What the played action adds to its baselines `gain` and `loss`.
+def _residuals(totals: Any, observation: Observation, gain: float, loss: float) -> tuple[float, float]:
+    """Return what the played action adds to its baselines `gain` and `loss`.
 
-    Lowering an estimate is always safe, so a freak weight, which would widen the limits for good, is capped.
+    Lowering an estimate is always safe, so an extreme weight is capped, or it would widen the bounds for good.
     """
-    inverse = 1 / outcome.probability
-    totals["energy"] += min(inverse * inverse, 16 * totals["energy"])
-    cap = math.sqrt(totals["energy"]) / 2
-    worst, best = (0.0, 1.0) if outcome.reward == PENDING else (outcome.reward, outcome.reward)
-    return min((worst - gain) / outcome.probability, cap), min((1 - best - loss) / outcome.probability, cap)
+    inverse = 1 / observation.probability
+    totals["inverse_squares"] += min(inverse * inverse, 16 * totals["inverse_squares"])
+    cap = math.sqrt(totals["inverse_squares"]) / 2
+    worst, best = (0.0, 1.0) if observation.reward == PENDING else (observation.reward, observation.reward)
+    return min((worst - gain) / observation.probability, cap), min(
+        (1 - best - loss) / observation.probability, cap
+    )
 
 
 @kernel
-def estimate_actions(totals: Any, outcome: Observation, actions: Floats) -> None:
-    """Each action's baseline, cut down where its chance is small so that no estimate can fall far."""
+def estimate_actions(totals: Any, observation: Observation, actions: Floats) -> None:
+    """Estimate each action. Its baseline is cut where its probability is small, so that no estimate falls far."""
     gains, losses = actions[GAIN], actions[LOSS]
     fill(gains, 0.0)
     fill(losses, 0.0)
     gate, baselines, fall = totals["gate"][0], totals["baselines"][0], 0.0
-    for a in range(len(outcome.chances)):
-        chance = outcome.chances[a]
-        if chance > 0:
-            baseline = baselines[plan.band(chance)]
-            gains[a], losses[a] = min(baseline, gate * chance), min(1 - baseline, gate * chance)
-            fall = max(fall, max(gains[a], losses[a]) * (1 / chance - 1))
-    totals["depth"] = max(totals["depth"], outcome.weight * (1 + fall))
-    gain, loss = _surprises(totals, outcome, gains[outcome.action], losses[outcome.action])
-    gains[outcome.action] += gain
-    losses[outcome.action] += loss
+    for a in range(len(observation.distribution)):
+        probability = observation.distribution[a]
+        if probability > 0:
+            baseline = baselines[plan.band(probability)]
+            gains[a], losses[a] = min(baseline, gate * probability), min(1 - baseline, gate * probability)
+            fall = max(fall, max(gains[a], losses[a]) * (1 / probability - 1))
+    totals["max_drop"] = max(totals["max_drop"], observation.weight * (1 + fall))
+    gain, loss = _residuals(totals, observation, gains[observation.action], losses[observation.action])
+    gains[observation.action] += gain
+    losses[observation.action] += loss
 
 
 @kernel
-def count_arm(totals: Any, experts: Floats, outcome: Observation) -> None:
-    """A round without experts in O(1): all unplayed arms are due the same, so that is noted once."""
-    arm, weight, mean = outcome.action, outcome.weight, totals["mean"][0]
-    gain, loss = _surprises(totals, outcome, 0.0, 0.0)
-    totals["owed"][0] += weight
-    totals["owed"][1] += (weight * mean) ** 2
-    totals["owed"][2] += (weight * (1 - mean)) ** 2
+def count_arm(totals: Any, experts: Floats, observation: Observation) -> None:
+    """Count a round without experts in O(1). All unplayed arms get the same update, which is deferred."""
+    arm, weight, mean = observation.action, observation.weight, totals["mean"][0]
+    gain, loss = _residuals(totals, observation, 0.0, 0.0)
+    totals["deferred"][0] += weight
+    totals["deferred"][1] += (weight * mean) ** 2
+    totals["deferred"][2] += (weight * (1 - mean)) ** 2
     experts[GAINS, arm] += weight * gain
     experts[LOSSES, arm] += weight * loss
     experts[GAIN_SQUARES, arm] += weight**2 * gain * (gain - 2 * mean)
     experts[LOSS_SQUARES, arm] += weight**2 * loss * (loss - 2 * (1 - mean))
-    if outcome.reward != PENDING:
-        ratio = weight / outcome.probability
+    if observation.reward != PENDING:
+        ratio = weight / observation.probability
         experts[WEIGHTS, arm] += ratio
         experts[WEIGHT_SQUARES, arm] += ratio * ratio
-        experts[WEIGHTED_REWARDS, arm] += ratio * outcome.reward
+        experts[WEIGHTED_REWARDS, arm] += ratio * observation.reward
 
 
 @kernel
-def count_experts(experts: Floats, actions: Floats, advice: Advice, outcome: Observation) -> None:
-    picks, weight, forecast = advice.picks, outcome.weight, experts[FORECAST]
+def count_experts(experts: Floats, actions: Floats, advice: Advice, observation: Observation) -> None:
+    picks, weight, forecast = advice.picks, observation.weight, experts[FORECAST]
     for side in range(2):
         estimates, sums, squares = experts[side], experts[GAINS + side], experts[GAIN_SQUARES + side]
         if advice.form == SOFT:
@@ -109,10 +111,10 @@ def count_experts(experts: Floats, actions: Floats, advice: Advice, outcome: Obs
     awake = experts[AWAKE]
     for i in range(len(picks)):
         awake[i] += weight if picks[i] != ASLEEP else 0.0
-    if outcome.reward != PENDING:
-        backing, inverse, reward = experts[WORK], weight / outcome.probability, outcome.reward
+    if observation.reward != PENDING:
+        backing, inverse, reward = experts[WORK], weight / observation.probability, observation.reward
         weights, squares, rewards = experts[WEIGHTS], experts[WEIGHT_SQUARES], experts[WEIGHTED_REWARDS]
-        advice.backing(outcome.action, 0.0, backing)
+        advice.backing(observation.action, 0.0, backing)
         for i in range(len(picks)):
             ratio = backing[i] * inverse
             weights[i] += ratio
@@ -121,19 +123,19 @@ def count_experts(experts: Floats, actions: Floats, advice: Advice, outcome: Obs
 
 
 @kernel
-def count_duels(
-    experts: Floats, actions: Floats, duels: Records, leads: Floats, advice: Advice, weight: float
+def count_comparisons(
+    experts: Floats, actions: Floats, comparisons: Records, leads: Floats, advice: Advice, weight: float
 ) -> None:
-    """A lead is one expert's gain plus the other's loss, less 1, without the advice they have in common."""
+    """Add the leads. A lead is one expert's gain plus the other's loss, less 1, without their common advice."""
     picks = advice.picks
-    for d in range(len(duels)):
-        anchor, side = duels[d]["anchor"], int(duels[d]["reverse"])
-        if anchor == NOBODY or picks[anchor] == ASLEEP:
+    for d in range(len(comparisons)):
+        reference, side = comparisons[d]["reference"], int(comparisons[d]["reverse"])
+        if reference == NO_EXPERT or picks[reference] == ASLEEP:
             continue
-        own, others, pick = experts[side, anchor] - 1, experts[1 - side], picks[anchor]
+        own, others, pick = experts[side, reference] - 1, experts[1 - side], picks[reference]
         if advice.form == SOFT:
             for a in range(actions.shape[1]):
-                cap = actions[CAPS, a] = advice.shares[a, anchor]
+                cap = actions[CAPS, a] = advice.shares[a, reference]
                 actions[WORK, a] = 1 - actions[GAIN, a] - actions[LOSS, a] if cap > 0 else 0.0
             copy(others, experts[WORK])
             others, pick = experts[WORK], ASLEEP

@@ -8,61 +8,67 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from hedgerow.kernels.advice import PLAIN, Advice
-from hedgerow.kernels.arrays import Floats, Integers, Picks, Records
+from hedgerow.kernels.arrays import Floats, Integers, Picks, Records, State
 from hedgerow.kernels.compiler.jit import compiled, entry
 from hedgerow.kernels.evidence import plan
+from hedgerow.kernels.evidence.layout import LEAD, LEAD_SQUARES, SAVED_LINES, SHARED, WORK
 from hedgerow.kernels.evidence.scoring import (
     PENDING,
     Observation,
     count_arm,
-    count_duels,
+    count_comparisons,
     count_experts,
     estimate_actions,
 )
-from hedgerow.kernels.evidence.tallies import (
-    WORK,
-)
 from hedgerow.kernels.validate import INVALID, take_advice
 
-FEW = 32  # up to this many experts, comparing every pair is cheap
+FEW_EXPERTS = 32  # Up to this many experts, comparing every pair is cheap.
 
 
 @compiled
 class Evidence(NamedTuple):
-    """The sums for N experts and K actions, laid out as `tallies` says."""
+    """The sums for N experts and K actions, laid out as `layout` says."""
 
     totals: Records  # [1]
     experts: Floats  # [LINES, N]
-    duels: Records  # [D]
+    comparisons: Records  # [D]
     leads: Floats  # [3, D, N]
     actions: Floats  # [ACTION_LINES, K]
 
     def copy(self) -> "Evidence":
         return Evidence(*(array.copy() for array in self))
 
-    def observe(self, advice: Advice, action: int, probability: float, reward: float) -> None:
-        """Count the next round, when only the played action's probability is known."""
-        self.record(advice, Observation(action, probability, reward, 1.0, self.actions[0, :0]), 0)
-
-    def record(self, advice: Advice, outcome: Observation, ahead: int) -> None:
+    def record(self, advice: Advice, observation: Observation, ahead: int) -> None:
         """Count the next round. `ahead` decisions were made after it before it and all earlier ones closed."""
         totals = self.totals[0]
-        if totals["rounds"] >= totals["switch"]:
-            plan.adopt(totals, self.experts, self.duels, self.leads)
-            plan.draw_up(totals, self.experts, self.duels, ahead)
+        if totals["rounds"] >= totals["next_plan"]:
+            plan.adopt(totals, self.experts, self.comparisons, self.leads)
+            plan.prepare_next(totals, self.experts, self.comparisons, ahead)
         totals["rounds"] += 1
-        totals["weight"] += outcome.weight
-        totals["depth"] = max(totals["depth"], outcome.weight)
-        if outcome.reward != PENDING:
-            band = plan.band(outcome.chances[outcome.action] if len(outcome.chances) else outcome.probability)
+        totals["weight"] += observation.weight
+        totals["max_drop"] = max(totals["max_drop"], observation.weight)
+        if observation.reward != PENDING:
+            band = plan.band(
+                observation.distribution[observation.action]
+                if len(observation.distribution)
+                else observation.probability
+            )
             totals["band_plays"][band] += 1
-            totals["band_rewards"][band] += outcome.reward
-        if advice.form == PLAIN and len(advice.picks) > FEW:
-            count_arm(totals, self.experts, outcome)
+            totals["band_rewards"][band] += observation.reward
+        if advice.form == PLAIN and len(advice.picks) > FEW_EXPERTS:
+            count_arm(totals, self.experts, observation)
         else:
-            estimate_actions(totals, outcome, self.actions)
-            count_experts(self.experts, self.actions, advice, outcome)
-            count_duels(self.experts, self.actions, self.duels, self.leads, advice, outcome.weight)
+            estimate_actions(totals, observation, self.actions)
+            count_experts(self.experts, self.actions, advice, observation)
+            count_comparisons(
+                self.experts, self.actions, self.comparisons, self.leads, advice, observation.weight
+            )
+
+    def export_state(self) -> State:
+        experts = {name: self.experts[line] for name, line in SAVED_LINES.items()}
+        leads = {"shared": self.leads[SHARED], "sums": self.leads[LEAD], "squares": self.leads[LEAD_SQUARES]}
+        parts = {"totals": self.totals, "experts": experts, "comparisons": self.comparisons, "leads": leads}
+        return {"kind": "evidence", "version": 1, **parts}
 
 
 @entry
@@ -73,15 +79,17 @@ def observe_many(
     probabilities: Floats,
     rewards: Floats,
     weights: Floats,
-    chances: Floats,
+    distribution: Floats,
     picks: Picks,
     shares: Floats,
 ) -> int:
-    """Count rounds with advice [B, N] or [B, N, K]; how many, which is under B if some advice is invalid."""
+    """Count rounds with advice [B, N] or [B, N, K]. Return how many came before any invalid advice."""
     for t in range(len(given)):
         form = take_advice(given[t], evidence.actions.shape[1], picks, shares, evidence.experts[WORK])
         if form == INVALID:
             return t
-        outcome = Observation(actions[t], probabilities[t], rewards[t], weights[t], chances[t % len(chances)])
-        evidence.record(Advice(form, picks, shares), outcome, 0)
+        observation = Observation(
+            actions[t], probabilities[t], rewards[t], weights[t], distribution[t % len(distribution)]
+        )
+        evidence.record(Advice(form, picks, shares), observation, 0)
     return len(given)

@@ -9,14 +9,14 @@ from msgspec import UNSET, Struct
 from hedgerow.errors import HedgerowError
 from hedgerow.protocol.messages import BanditResponse, LeaderboardQuery, LeaderboardResponse
 from hedgerow.protocol.statuses import status_of
-from hedgerow.service import work
+from hedgerow.service import operations
 from hedgerow.service.dashboard.page import render
 from hedgerow.service.dashboard.story import tell
 from hedgerow.service.registry import Registry
-from hedgerow.service.routing import Call, Page, route
-from hedgerow.store.transaction import Transaction
+from hedgerow.service.routing import Page, RouteContext, route
+from hedgerow.store.replica import Replica
 
-LISTED = 12  # bandits on a page
+LISTED = 12  # A page lists this many bandits.
 
 
 class View(Struct):
@@ -27,7 +27,7 @@ class View(Struct):
 
 
 @route("GET", "/")
-async def dashboard(call: Call, query: View) -> Page:
+async def dashboard(call: RouteContext, query: View) -> Page:
     """The dashboard."""
     registry = call.registry
     try:
@@ -40,8 +40,10 @@ async def dashboard(call: Call, query: View) -> Page:
 
 
 async def show_one(registry: Registry, name: str, incumbent: str, has_siblings: bool) -> Page:
-    desk = await registry.desk(name)
-    about, board, history = await desk.call(lambda t: (*look(t, incumbent), work.history(t)))
+    batcher = await registry.batcher(name)
+    about, board, history = await batcher.call(
+        lambda replica: (*summarise(replica, incumbent), operations.history(replica))
+    )
     return await registry.in_thread(
         lambda: render("bandit.html", has_siblings=has_siblings, **tell(about, board, history, incumbent))
     )
@@ -55,8 +57,8 @@ async def show_list(registry: Registry, names: list[str], query: View) -> Page:
 
     async def card(name: str) -> dict[str, object]:
         try:
-            about, board = await (await registry.desk(name)).call(partial(look, incumbent=""))
-        except HedgerowError as error:  # a damaged bandit hides no other
+            about, board = await (await registry.batcher(name)).call(partial(summarise, incumbent=""))
+        except HedgerowError as error:  # A damaged bandit hides no other.
             return {"name": name, "error": str(error)}
         return {"name": name, "error": None, "counts": about.counts, "verdict": board.verdict}
 
@@ -72,5 +74,7 @@ async def show_list(registry: Registry, names: list[str], query: View) -> Page:
     )
 
 
-def look(transaction: Transaction, incumbent: str) -> tuple[BanditResponse, LeaderboardResponse]:
-    return work.describe(transaction), work.judge(transaction, LeaderboardQuery(incumbent=incumbent or UNSET))
+def summarise(replica: Replica, incumbent: str) -> tuple[BanditResponse, LeaderboardResponse]:
+    return operations.describe(replica), operations.leaderboard(
+        replica, LeaderboardQuery(incumbent=incumbent or UNSET)
+    )

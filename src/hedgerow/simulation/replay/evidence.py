@@ -16,7 +16,9 @@ def gather(algorithm: Algorithm, environment: Environment, rounds: int, seed: in
     """Play a finished run again, with rings long enough to count its rounds in batches."""
     run = prepare(algorithm, environment, rounds, seed, delay)
     problem, rings = problem_of(run.world), run.rounds
-    batch = 1 + BATCH_CELLS // (run.world.advice.size + rings.memos.shape[1] + rings.chances.shape[1] + 1)
+    batch = 1 + BATCH_CELLS // (
+        run.world.advice.size + rings.memos.shape[1] + rings.distributions.shape[1] + 1
+    )
     sizes = problem.experts, problem.actions, rings.memos.shape[1], form_for(run.world)
     run = run._replace(rounds=new_rounds(run.delay + batch, 0, *sizes))
     evidence = verdict.start(problem.experts, problem.actions)

@@ -65,9 +65,7 @@ class Replay(Results):
         """What `Bandit.leaderboard` would have shown at the end, from the played actions' outcomes alone."""
         if incumbent is not None and incumbent not in self.experts:
             raise InputError(f"The incumbent {incumbent!r} is not {list_names(self.experts, 'or')}.")
-        return self._standings(confidence).leaderboard(
-            None if incumbent is None else self.experts.index(incumbent)
-        )
+        return self._standings(confidence).table(None if incumbent is None else self.experts.index(incumbent))
 
     def verdict(self, *, tolerance: float = 0.0, confidence: float = 0.95) -> Verdict:
         """What `Bandit.verdict` would have said at the end."""

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from hedgerow.bandit.saving import replace_file
 from hedgerow.errors import ConflictError, StorageError
+from hedgerow.files import replacing
 
 FORMAT = 1
 METADATA_KEY = "hedgerow.sweep"
@@ -70,7 +70,8 @@ def open_journal(output: Path, identity: dict[str, str]) -> Iterator[Journal]:
 
 
 def write_results(output: Path, runs: pl.DataFrame, identity: dict[str, str]) -> None:
-    replace_file(output, lambda file: runs.write_parquet(file, metadata={METADATA_KEY: stamp(identity)}))
+    with replacing(output) as file:
+        runs.write_parquet(file, metadata={METADATA_KEY: stamp(identity)})
 
 
 def read_results(output: Path, identity: dict[str, str]) -> pl.DataFrame:

@@ -6,33 +6,34 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.kernels.advice import ASLEEP, Advice
-from hedgerow.kernels.arrays import Flags, Floats, Records, add, dot, least, scale, total
+from hedgerow.kernels.arrays import Flags, Floats, Records, State, add, dot, least, scale, total
 from hedgerow.kernels.compiler.jit import compiled, kernel
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.softmax import exponentiate
 
-# The memo: of the action played, its baseline, the share of its probability that is due to floors, and the
-# proposal's probability; then each expert's expected baseline less the learner's. Zeros are no baseline.
-BASELINE, FORCED, PROPOSED, OFFSETS = range(4)
-GAPS = np.dtype([("sum", "f8"), ("peak", "f8"), ("entropy", "f8"), ("discord", "f8")], align=True)
+# The memo starts with three numbers about the action played: its baseline, the share of its probability that
+# came from reserved traffic, and the proposal's probability of it. Each expert's expected baseline, less the
+# learner's, follows. A memo of zeros means that there is no baseline.
+BASELINE, RESERVED, PROPOSED, OFFSETS = range(4)
+GAPS = np.dtype([("sum", "f8"), ("peak", "f8"), ("entropy", "f8"), ("disagreement", "f8")], align=True)
 MIN_GAP = 1e-200
 
 
 @compiled
-class Master(NamedTuple):
-    """Its experts are the N who advise, perhaps after one more whose advice is a `proposal` to `act`."""
+class AdaHedge(NamedTuple):
+    """Weights on the N experts. One more expert may come first, whose advice is the `proposal` given to `act`."""
 
-    losses: Floats  # summed estimates, each less the learner's own
-    penalties: Floats  # ln(1 / prior)
-    gaps: Records  # the mixability gaps so far; their running peak, which differs only under delay
+    losses: Floats  # Each expert's summed estimates, less the learner's own.
+    penalties: Floats  # Each is ln(1 / prior).
+    gaps: Records  # The sum of the mixability gaps, and its peak, which differs only under delay.
     weights: Floats
     estimates: Floats
     gated: Floats  # [K]
 
     def temperature(self) -> float:
         gaps = self.gaps[0]
-        return float(max(gaps["peak"] / gaps["entropy"], math.sqrt(gaps["discord"])))
+        return float(max(gaps["peak"] / gaps["entropy"], math.sqrt(gaps["disagreement"])))
 
     def weigh(self, advice: Advice) -> None:
         temperature, weights = self.temperature(), self.weights
@@ -47,13 +48,15 @@ class Master(NamedTuple):
     def act(
         self, advice: Advice, proposal: Floats, baselines: Floats, memo: Floats, sampler: Sampler
     ) -> Play:
-        """Play, and note `baselines` (a guess of each action's loss), cut to what keeps estimates bounded."""
+        """Draw an action. `baselines` guess each action's loss, and are cut so that the estimates stay bounded."""
         mixture, gated, first = sampler.mixture, self.gated, len(self.weights) - len(advice.picks)
         advice.peaks(gated)
         for a in range(len(proposal)):
             gated[a] = max(gated[a], proposal[a])
-        if first:  # the proposal explores for itself, so a floor under the temperature keeps the master calm
-            self.gaps[0]["discord"] += max(total(gated) - 1, 0.0)
+        if (
+            first
+        ):  # The proposal explores for itself, so a floor under the temperature keeps the weights steady.
+            self.gaps[0]["disagreement"] += max(total(gated) - 1, 0.0)
         self.weigh(advice)
         advice.mix(self.weights[first:], mixture)
         for a in range(len(proposal)):
@@ -64,7 +67,7 @@ class Master(NamedTuple):
         temperature = self.temperature()
         for a in range(len(gated)):
             gated[a] = min(baselines[a], temperature * mixture[a] / gated[a]) if gated[a] > 0 else 0.0
-        memo[BASELINE], memo[FORCED] = gated[action], 1 - mixture[action] / probability
+        memo[BASELINE], memo[RESERVED] = gated[action], 1 - mixture[action] / probability
         own = dot(mixture, gated)
         for a in range(len(gated)):
             gated[a] -= own
@@ -82,13 +85,13 @@ class Master(NamedTuple):
         self.estimate(round, memo, (memo[BASELINE] if math.isnan(loss) else loss) - presumed)
         self.absorb()
 
-    def estimate(self, round: Round, memo: Floats, surprise: float) -> None:
-        own, estimates = 1 - memo[FORCED], self.estimates
+    def estimate(self, round: Round, memo: Floats, residual: float) -> None:
+        own, estimates = 1 - memo[RESERVED], self.estimates
         estimates[0] = memo[PROPOSED]
         advisers = estimates[len(estimates) - len(round.advice.picks) :]
         round.advice.backing(round.action, own * round.probability, advisers)
         for i in range(len(estimates)):
-            estimates[i] = (estimates[i] / round.probability - own) * surprise
+            estimates[i] = (estimates[i] / round.probability - own) * residual
 
     def absorb(self) -> None:
         """Add the estimates, and raise the temperature by as much as they lowered the potential."""
@@ -98,10 +101,17 @@ class Master(NamedTuple):
         gaps["sum"] += before - potential(self.losses, self.penalties, temperature, self.weights)
         gaps["peak"] = max(gaps["peak"], gaps["sum"])
 
+    def export_state(self) -> State:
+        return {"losses": self.losses, "gaps": self.gaps}
+
+    def memo_columns(self, memos: Floats) -> State:
+        columns = {"baseline": BASELINE, "reserved": RESERVED, "proposed": PROPOSED}
+        return {name: memos[:, column] for name, column in columns.items()} | {"offsets": memos[:, OFFSETS:]}
+
 
 @kernel
 def potential(losses: Floats, penalties: Floats, temperature: float, scratch: Floats) -> float:
-    """The soft minimum of the losses."""
+    """Return the soft minimum of the losses."""
     if temperature <= MIN_GAP:
         return least(losses)
     rate = 1 / temperature
@@ -111,22 +121,22 @@ def potential(losses: Floats, penalties: Floats, temperature: float, scratch: Fl
     return temperature * (lowest - math.log(exponentiate(scratch, lowest)))
 
 
-def new_master(priors: Floats, actions: int) -> Master:
+def new_adahedge(priors: Floats, actions: int) -> AdaHedge:
     penalties = np.log(priors.sum() / priors)
     gaps = np.array([(0, 0, penalties.max() or 1, 0)], GAPS)
     losses, weights, estimates = np.zeros((3, len(priors)))
-    return Master(losses, penalties, gaps, weights, estimates, np.zeros(actions))
+    return AdaHedge(losses, penalties, gaps, weights, estimates, np.zeros(actions))
 
 
-def resized_master(old: Master, priors: Floats, actions: int, retired: Flags) -> Master:
-    """Newcomers start level with the active experts' soft minimum, so each gets its prior share of traffic."""
-    new, known, temperature = new_master(priors, actions), len(old.losses), old.temperature()
+def resized_adahedge(old: AdaHedge, priors: Floats, actions: int, retired: Flags) -> AdaHedge:
+    """Start new experts at the active ones' soft minimum, so that each gets its prior share of the traffic."""
+    new, known, temperature = new_adahedge(priors, actions), len(old.losses), old.temperature()
     new.losses[:known] = old.losses
     if not retired.all():
-        losses, trust = old.losses[~retired], priors[:known][~retired]
+        losses, prior_weights = old.losses[~retired], priors[:known][~retired]
         rate = 1 / temperature if temperature > MIN_GAP else 0.0
-        mass = np.average(np.exp(rate * (losses.min() - losses)), weights=trust)
+        mass = np.average(np.exp(rate * (losses.min() - losses)), weights=prior_weights)
         new.losses[known:] = losses.min() - temperature * math.log(mass)
-    for field in "sum", "peak", "discord":
+    for field in "sum", "peak", "disagreement":
         new.gaps[field] = old.gaps[field]
     return new

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow.bandit.machine import Machine
-from hedgerow.bandit.saving import arrays_in
+from hedgerow.algorithms.state import arrays_in
+from hedgerow.core import serialization
+from hedgerow.core.events import StateReplaced
 from hedgerow.core.names import NameIndex
+from hedgerow.core.state import BanditState
 from hedgerow.data.logs.advising import advised
 from hedgerow.data.logs.batch import Batch
 from hedgerow.data.logs.choosing import Chooser, no_rows
@@ -18,33 +20,30 @@ from hedgerow.data.logs.options import Options
 from hedgerow.data.logs.sources import open_log
 from hedgerow.errors import InputError, UnsupportedError
 from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT
-from hedgerow.kernels.rehearsal import rehearse
+from hedgerow.kernels.offline import learn_offline
 from hedgerow.kernels.rounds import new_rounds
+from hedgerow.kernels.sampler import new_sampler
 
 Advised = Iterator[tuple[Batch, NDArray[Any]]]
 
 
 def warm_start(
-    machine: Machine,
-    experts: NameIndex | None,
-    actions: NameIndex,
-    log: Any,
-    policies: Any,
-    advice: Any,
-    **reading: Any,
+    state: BanditState, log: Any, policies: Any = None, advice: Any = None, **reading: Any
 ) -> dict[str, int]:
-    """`Bandit.warm_start`. If any row is refused, the learner is left as it was."""
-    if not machine.algorithm.takes_floors:
-        name = type(machine.algorithm).__name__
+    """Do the work of `Bandit.warm_start`. If any row is refused, the learner is left as it was."""
+    if not state.algorithm.takes_warm_start:
+        name = type(state.algorithm).__name__
         raise UnsupportedError(
             f"{name} learns only from its own choices; Auto and Adaptive take a warm start"
         )
+    state.close_windows()
+    experts, actions = state.experts, state.actions
     if experts is None and not (policies is None and advice is None):
         raise InputError("this bandit has no experts, so it takes no advice")
     if isinstance(advice, np.ndarray) and policies is None:
         policies, advice = advice, None
     counted = actions.names == list(range(len(actions)))
-    reading.setdefault("bounds", (machine.settings.low, machine.settings.high))
+    reading.setdefault("bounds", state.settings.bounds)
     options = Options(actions=len(actions) if counted else actions.names, **reading)
     source = open_log(log, options)
     if advice is not None:
@@ -53,13 +52,15 @@ def warm_start(
         rows: Advised = ((batch, np.zeros((len(batch), 0), np.int64)) for batch in source.batches())
     else:
         rows = _by_position(source, _policies_by_position(policies, experts, actions), experts)
-    backup = [(array, array.copy()) for _, array in arrays_in("", machine.engine.learner)]
+    backup = [(array, array.copy()) for _, array in arrays_in(state.driver.engine.learner)]
     try:
-        learned = _learn(machine, source, rows)
+        learned = _learn(state, source, rows)
     except BaseException:
         for array, before in backup:
             array[...] = before
         raise
+    if state.events is not None:
+        state.emit(StateReplaced(serialization.to_bytes(state)))
     return {"learned": learned, **source.tally.skipped}
 
 
@@ -80,7 +81,7 @@ def _policies_by_position(policies: Any, experts: NameIndex, actions: NameIndex)
 
 
 def _by_position(log: Log, policies: dict[int, Any], experts: NameIndex) -> Advised:
-    """The advice of all the experts, among whom those without a policy abstain."""
+    """Yield the advice of all the experts, among whom those without a policy abstain."""
     chosen = Chooser(log).choose({experts.names[i]: policy for i, policy in policies.items()})
     if partial := [name for name, policy in chosen.items() if policy.partial]:
         raise InputError(
@@ -93,9 +94,9 @@ def _by_position(log: Log, policies: dict[int, Any], experts: NameIndex) -> Advi
         yield batch, everyone
 
 
-def _learn(machine: Machine, log: Log, rows: Advised) -> int:
-    problem, (worst, best), learned = machine.problem, log.bounds, 0
-    memo, mixture = machine.algorithm.memo_size(problem), np.zeros(problem.actions)
+def _learn(state: BanditState, log: Log, rows: Advised) -> int:
+    problem, (worst, best), learned = state.driver.problem, log.bounds, 0
+    memo, sampler = state.algorithm.memo_size(problem), new_sampler(0, problem.experts, problem.actions)
     for batch, given in rows:
         scratch = new_rounds(
             1, 0, problem.experts, problem.actions, memo, SOFT if given.ndim == 3 else PICKED
@@ -105,8 +106,8 @@ def _learn(machine: Machine, log: Log, rows: Advised) -> int:
         probabilities = np.maximum(batch.rows["probability"].to_numpy(), 1 / heaviest)
         losses = ((best - batch.rows["reward"].to_numpy()) / (best - worst)).clip(0, 1)
         actions = batch.rows["code"].to_numpy().astype(np.int64)
-        engine = machine.engine
-        rehearse(engine.learner, scratch, mixture, engine.retired, given, actions, probabilities, losses)
+        engine = state.driver.engine
+        learn_offline(engine.learner, scratch, sampler, engine.retired, given, actions, probabilities, losses)
         learned += len(batch)
     if not learned:
         raise no_rows(log)

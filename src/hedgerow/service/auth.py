@@ -12,38 +12,38 @@ SHORTEST_TOKEN = 16
 Headers = dict[bytes, bytes]
 
 
-class Refusal(Exception):
-    """An answer that is about HTTP, not about a bandit."""
+class HttpError(Exception):
+    """A refusal that is about HTTP, not about a bandit."""
 
     def __init__(self, status: int, error: str, message: str, headers: Headers | None = None) -> None:
         super().__init__(message)
         self.status, self.error, self.headers = status, error, headers or {}
 
 
-class Guard:
+class AccessControl:
     def __init__(self, token: str | None) -> None:
         if token is not None and (len(token) < SHORTEST_TOKEN or not all("!" <= c <= "~" for c in token)):
             raise InputError(f"the token needs at least {SHORTEST_TOKEN} ASCII characters, and no spaces")
         self._token = None if token is None else token.encode()
 
-    def admit(self, headers: Headers, *, public: bool = False) -> None:
+    def check(self, headers: Headers, *, public: bool = False) -> None:
         host, origin = headers.get(b"host", b"").lower(), headers.get(b"origin")
-        if self._token is None and not names_this_machine(host):  # or DNS rebinding would get in
-            raise Refusal(
+        if self._token is None and not names_this_machine(host):  # This stops DNS rebinding.
+            raise HttpError(
                 403, "forbidden", "without a token, the Host must be localhost or a loopback address"
             )
         foreign = headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
         if (origin is not None and origin.lower().partition(b"://")[2] != host) or (
-            foreign and headers.get(b"sec-fetch-dest") != b"document"  # a link to the dashboard is welcome
+            foreign and headers.get(b"sec-fetch-dest") != b"document"  # A link to the dashboard is allowed.
         ):
-            raise Refusal(403, "forbidden", "requests from other sites' pages are refused")
+            raise HttpError(403, "forbidden", "requests from other sites' pages are refused")
         if self._token and not public and not hmac.compare_digest(credential(headers), self._token):
             challenge = {b"www-authenticate": b'Basic realm="hedgerow", Bearer realm="hedgerow"'}
-            raise Refusal(401, "unauthorized", "send the token as 'Authorization: Bearer TOKEN'", challenge)
+            raise HttpError(401, "unauthorized", "send the token as 'Authorization: Bearer TOKEN'", challenge)
 
 
 def credential(headers: Headers) -> bytes:
-    """A bearer token, or the password that a browser asked its user for."""
+    """Return the bearer token, or the password that a browser asked its user for."""
     scheme, _, value = headers.get(b"authorization", b"").partition(b" ")
     if scheme.lower() == b"basic":
         with suppress(ValueError):

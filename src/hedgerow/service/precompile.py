@@ -10,12 +10,14 @@ from hedgerow.errors import InputError
 
 
 @lru_cache(maxsize=1024)
-def warm(algorithm: Algorithm, advised: bool) -> None:
+def precompile(algorithm: Algorithm, advised: bool) -> None:
     """Make, on throw-away bandits, each compiled call that the store makes."""
     for advice in [np.zeros((1, 2), np.int64), np.full((1, 2, 2), 0.5)] if advised else [1]:
         try:
             bandit = Bandit(2, 2 if advised else None, algorithm, 0)
             bandit.update_many(bandit.choose_many(advice).ids, [1.0])
             _ = bandit.weights, bandit.leaderboard()
-        except InputError:  # this algorithm refuses such a problem; the real one says so to its caller
+        except (
+            InputError
+        ):  # This algorithm refuses such a problem, and the real bandit will tell its caller so.
             continue

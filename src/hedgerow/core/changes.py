@@ -1,0 +1,157 @@
+"""Creating a state, changing its experts, actions and settings, and replaying its events."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from hedgerow import checks
+from hedgerow.algorithms import as_algorithm
+from hedgerow.core import events
+from hedgerow.core.names import NameIndex
+from hedgerow.core.priors import Shares, floors_for, priors_for, with_new_expert
+from hedgerow.core.settings import Settings
+from hedgerow.core.state import BanditState, Clock
+from hedgerow.core.types import Name
+from hedgerow.errors import InputError, UnsupportedError
+from hedgerow.kernels.arrays import padded
+from hedgerow.kernels.sampler import EXPLORING
+
+
+def new_state(
+    actions: Any,
+    experts: Any = None,
+    algorithm: Any = None,
+    seed: int | None = None,
+    *,
+    priors: Shares = None,
+    floors: Shares = None,
+    clock: Clock | None = None,
+    **settings: Any,
+) -> BanditState:
+    """Check the arguments of `Bandit`, and return a state that has made no decision."""
+    algorithm, checked = as_algorithm(algorithm), Settings(**settings)
+    if algorithm.full_information:
+        raise UnsupportedError(
+            f"{type(algorithm).__name__} needs every action's outcome, and a Bandit sees only the one "
+            "played: use Exp4 here, or run it in simulate or replay"
+        )
+    experts, actions = None if experts is None else NameIndex("expert", experts), NameIndex("action", actions)
+    weighed = experts or actions
+    state = BanditState(
+        actions,
+        experts,
+        algorithm,
+        checked_seed(seed),
+        checked,
+        priors_for(algorithm, weighed, priors),
+        clock,
+    )
+    state.driver.set_floors(floors_for(algorithm, weighed, floors, np.zeros(len(weighed))))
+    set_explore(state, checked.explore)
+    return state
+
+
+def checked_seed(seed: int | None) -> int:
+    return secrets.randbits(63) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
+
+
+def add_expert(state: BanditState, name: Name, prior: float | None = None, floor: float = 0.0) -> None:
+    old, driver = experts_of(state), state.driver
+    experts, name = old.with_member(name), old.checked(name)
+    floors = floors_for(
+        state.algorithm, experts, {name: floor}, padded(driver.engine.sampler.floors, (len(experts),))
+    )
+    if len(experts) > len(old):
+        grow(
+            state,
+            experts=len(experts),
+            priors=with_new_expert(state.algorithm, driver.problem.prior_weights, old, prior),
+        )
+    elif prior is not None:
+        raise InputError(f"{name!r} comes back with the weight that it had, so it takes no prior")
+    driver.set_floors(floors)
+    driver.set_retired(experts.retired)
+    state.set_names(state.actions, experts)
+    state.emit(events.ExpertAdded(name, None if prior is None else float(prior), float(floor)))
+
+
+def retire_expert(state: BanditState, name: Name) -> None:
+    experts = experts_of(state)
+    name = experts.retire(name)
+    state.driver.set_retired(experts.retired)
+    state.driver.set_floors(
+        np.where(np.arange(len(experts)) == experts.position(name), 0, state.driver.engine.sampler.floors)
+    )
+    state.emit(events.ExpertRetired(name))
+
+
+def add_action(state: BanditState, name: Name) -> None:
+    old, problem = state.actions, state.driver.problem
+    if (count := len(actions := old.with_member(name))) > len(old):
+        if problem.advised:
+            grow(state, actions=count)
+        else:
+            grow(
+                state,
+                actions=count,
+                experts=count,
+                priors=with_new_expert(state.algorithm, problem.prior_weights, old, None),
+            )
+    state.set_names(actions, state.experts)
+    state.emit(events.ActionAdded(old.checked(name)))
+
+
+def retire_action(state: BanditState, name: Name) -> None:
+    state.emit(events.ActionRetired(state.actions.retire(name)))
+    state.set_names(state.actions, state.experts)
+
+
+def set_floor(state: BanditState, name: Name, share: float) -> None:
+    name, old = state.weighed.names[state.weighed.position(name)], state.driver.engine.sampler.floors
+    state.driver.set_floors(floors_for(state.algorithm, state.weighed, {name: share}, old))
+    state.emit(events.FloorSet(name, float(share)))
+
+
+def set_explore(state: BanditState, share: float) -> None:
+    if (settings := replace(state.settings, explore=share)).explore:
+        state.algorithm.require("takes_floors", "explore")
+    engine, state.settings = state.driver.engine, settings
+    state.next_reallocation = engine.pause_at[0] = engine.sampler.reserved[EXPLORING] = 0
+    state.emit(events.ExploreSet(settings.explore))
+
+
+def experts_of(state: BanditState) -> NameIndex:
+    if state.experts is None:
+        raise InputError("this bandit has no experts; add or retire actions instead")
+    return state.experts
+
+
+def grow(state: BanditState, **sizes: Any) -> None:
+    problem = replace(state.driver.problem, **sizes)
+    state.driver.grow(problem, state.weighed.retired, state.records.first_in_memory(), state.now())
+    state.next_reallocation = 0
+
+
+CHANGES: dict[type[events.Event], Callable[..., None]] = {
+    events.ExpertAdded: add_expert,
+    events.ExpertRetired: retire_expert,
+    events.ActionAdded: add_action,
+    events.ActionRetired: retire_action,
+    events.FloorSet: set_floor,
+    events.ExploreSet: set_explore,
+}
+
+
+def replay(state: BanditState, event: events.Event) -> None:
+    """Make again the change that emitted `event`."""
+    if isinstance(event, events.DecisionsMade):
+        state.decide_parsed(event.advice, event.eligible, event.ids, (event.actions, event.probabilities))
+    elif isinstance(event, events.OutcomesRecorded):
+        state.record_parsed(event.numbers, event.losses, event.in_losses)
+        state.repeats.update(event.repeats)
+    else:
+        CHANGES[type(event)](state, **msgspec.structs.asdict(event))

@@ -1,0 +1,154 @@
+"""Driving the compiled engine. Everything here is in positions and arrays, not in names."""
+
+import copy
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from hedgerow import verdict
+from hedgerow.algorithms import Algorithm, Problem
+from hedgerow.core import buffers
+from hedgerow.core.evidence import EvidenceTracker
+from hedgerow.core.parsing import ALL_ELIGIBLE, NO_ADVICE
+from hedgerow.core.settings import Settings
+from hedgerow.kernels import engine as entries
+from hedgerow.kernels.advice import ASLEEP, PICKED, PLAIN
+from hedgerow.kernels.arrays import Flags, Floats, Integers, State, padded
+from hedgerow.kernels.compiler.jit import bind
+from hedgerow.kernels.compiler.pinning import pin
+from hedgerow.kernels.engine import Engine
+from hedgerow.kernels.ledger import new_ledger
+from hedgerow.kernels.rounds import new_rounds
+from hedgerow.kernels.sampler import FLOORS, new_sampler
+
+NONE_RETIRED = np.zeros(0, np.bool_)
+Decide = Callable[..., tuple[int, int, float]]
+
+
+class PinnedEngine:
+    """An engine's entries for single calls, without the cost of dispatch. Each compiles when it is first used."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    @cached_property
+    def address(self) -> Any:
+        return pin(self._engine)
+
+    @cached_property
+    def decide_picks(self) -> Decide:
+        return self._bound(entries.decide, NO_ADVICE, ALL_ELIGIBLE, 0.0)
+
+    @cached_property
+    def decide_shares(self) -> Decide:
+        return self._bound(entries.decide, np.zeros((1, 1)), ALL_ELIGIBLE, 0.0)
+
+    @cached_property
+    def record(self) -> Callable[..., bool]:
+        return self._bound(entries.record, 0, 0.0, 0.0)
+
+    def _bound(self, entry: Callable[..., Any], *example: Any) -> Callable[..., Any]:
+        return partial(bind(entry, self.address, *example), self.address)
+
+
+class EngineDriver:
+    """Owns an engine and its evidence, and replaces the engine's arrays when they need to grow."""
+
+    def __init__(
+        self, algorithm: Algorithm, problem: Problem, settings: Settings, seed: int, incumbent: int | None
+    ) -> None:
+        self.algorithm, self.problem = algorithm, problem
+        learner, memo = algorithm.start(problem), algorithm.memo_size(problem)
+        ledger = new_ledger(buffers.new_buffer(problem, memo, PICKED if problem.advised else PLAIN))
+        self.counts, self.cursor, policy = ledger.counts, ledger.cursor, ledger.policy
+        policy["window"], policy["default_loss"] = settings.window, settings.default_loss
+        policy["presumes"] = hasattr(learner, "revise") and settings.missing != "discard"
+        policy["max_pending"] = settings.max_pending
+        policy["max_span"] = buffers.max_span(problem, memo, ledger.rounds.form())
+        sampler = new_sampler(seed, problem.experts, problem.actions)
+        self.engine = Engine(learner, sampler, ledger, NONE_RETIRED, np.zeros(1, np.int64))
+        self.pinned = PinnedEngine(self.engine)
+        self.tracker = EvidenceTracker(verdict.start(problem.experts, problem.actions, incumbent))
+
+    def record_many(self, numbers: Integers, losses: Floats, now: float) -> Flags:
+        entries.record_many(
+            self.pinned.address, numbers, losses, now, accepted := np.zeros(len(numbers), np.bool_)
+        )
+        return accepted
+
+    def close_windows(self, now: float) -> None:
+        """Close the decisions whose window has passed, and those that no longer fit."""
+        self.record_many(np.zeros(0, np.int64), np.zeros(0), now)
+
+    def weights(self, retired: Flags) -> Floats:
+        if self.problem.advised or self.algorithm.plays_its_weights:
+            entries.weigh(self.pinned.address, np.where(retired, ASLEEP, 0).astype(np.int32))
+            weights = np.where(retired, 0.0, self.engine.learner.weights)
+            return weights / float(weights.sum())
+        # A copy of the learner makes one decision, which shows its distribution over the actions.
+        sizes, memo = (self.problem.experts, self.problem.actions), self.algorithm.memo_size(self.problem)
+        sampler, ledger = new_sampler(0, *sizes), new_ledger(new_rounds(1, 1, *sizes, memo, PICKED))
+        trial = Engine(
+            copy.deepcopy(self.engine.learner), sampler, ledger, NONE_RETIRED, np.ones(1, np.int64)
+        )
+        PinnedEngine(trial).decide_picks(NO_ADVICE, ~retired, 0.0)
+        return sampler.mixture
+
+    def make_room(self, form: int, first: int, until: float, now: float) -> None:
+        """Make room for advice of `form`, keeping the entries from decision `first` on.
+
+        The engine then runs until its buffers are full, and at most to decision `until`.
+        """
+        self.tracker.catch_up(self.engine.ledger)
+        rounds, decisions = self.engine.ledger.rounds, int(self.counts["decisions"])
+        is_full = decisions - self.tracker.counted >= len(rounds.memos)
+        if is_full or form > rounds.form() or buffers.entries_needed(decisions - first) > len(rounds.entries):
+            saved = self._export_to_fit(self.problem, form, first, now)
+            self.load_decisions(saved, self.engine.learner, self.problem, resizing=True)
+            rounds = self.engine.ledger.rounds
+        self.engine.pause_at[0] = min(
+            until, self.tracker.counted + len(rounds.memos), first + len(rounds.entries)
+        )
+
+    def grow(self, problem: Problem, retired: Flags, first: int, now: float) -> None:
+        """Take on appended experts or actions."""
+        self.algorithm.require("takes_new_members", "new experts or actions")
+        saved, old = self._export_to_fit(problem, PICKED, first, now), self.engine.sampler
+        self.load_decisions(
+            saved, self.algorithm.resize(self.engine.learner, problem, retired), problem, resizing=True
+        )
+        floors, needs = (padded(array, (problem.experts,)) for array in (old.floors, old.needs))
+        sampler = new_sampler(0, problem.experts, problem.actions)
+        self._replace(
+            sampler=sampler._replace(stream=old.stream, floors=floors, needs=needs, reserved=old.reserved)
+        )
+        self.tracker.evidence = verdict.resize(self.tracker.evidence, problem.experts, problem.actions)
+
+    def load_decisions(self, saved: State, learner: Any, problem: Problem, *, resizing: bool = False) -> None:
+        ledger, memo = self.engine.ledger, self.algorithm.memo_size(problem)
+        rounds = buffers.import_decisions(saved, ledger, learner, problem, memo, resizing=resizing)
+        ledger.policy["max_span"], self.problem = buffers.max_span(problem, memo, rounds.form()), problem
+        self._replace(learner=learner, ledger=ledger._replace(rounds=rounds))
+
+    def set_retired(self, retired: Flags) -> None:
+        self._replace(retired=retired.copy() if retired.any() else NONE_RETIRED)
+
+    def set_floors(self, floors: Floats) -> None:
+        self.engine.sampler.floors[:] = floors
+        self.engine.sampler.reserved[FLOORS] = floors.sum()
+
+    def _export_to_fit(self, problem: Problem, form: int, first: int, now: float) -> State:
+        """Return the decisions, for buffers that suit `problem` and `form`. If fewer fit, evict the oldest."""
+        ledger = self.engine.ledger
+        form = max(form, ledger.rounds.form())
+        ledger.policy["max_span"] = buffers.max_span(problem, self.algorithm.memo_size(problem), form)
+        if self.counts["decisions"] - self.cursor["oldest_pending"] > ledger.policy["max_span"]:
+            self.close_windows(now)
+        self.tracker.catch_up(ledger)
+        return buffers.export_decisions(ledger, self.engine.learner, first) | {"form": form}
+
+    def _replace(self, **parts: Any) -> None:
+        self.engine = self.engine._replace(**parts)
+        self.engine.pause_at[0], self.pinned = 0, PinnedEngine(self.engine)

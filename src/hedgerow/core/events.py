@@ -1,0 +1,71 @@
+"""The changes to a bandit's state, as a journal records them.
+
+The tags and the names of the fields are part of the stored format; the names of the classes are not. A new field
+needs a default, and any other change needs a step in `hedgerow.migrations`.
+"""
+
+from typing import Any
+
+from msgspec import Struct
+
+from hedgerow.core.types import Name
+
+Array = Any  # msgspec passes an array through only in an untyped field.
+
+
+class Event(Struct, tag_field="event", omit_defaults=True, forbid_unknown_fields=True):
+    """One change. Its fields hold checked values, so replaying it cannot be refused."""
+
+
+class StateReplaced(Event, tag="state"):
+    """The state becomes this saved one. Every journal starts with this event."""
+
+    saved: bytes
+
+
+class DecisionsMade(Event, tag="decisions"):
+    """New decisions, with the answers that were given. Actions and experts are positions."""
+
+    first: int  # This is the number of the first decision.
+    advice: Array  # [B, N] or [B, N, K]
+    eligible: Array  # [B, K], or [B, 0] if all are.
+    retired: Array  # [N], or [0] if no expert is.
+    ids: list[tuple[str, str] | None]  # Each row has its caller's id and its fingerprint, unless no row has.
+    actions: Array
+    probabilities: Array
+
+
+class OutcomesRecorded(Event, tag="outcomes"):
+    """The accepted outcomes, as losses in [0, 1] or NaN for a cancellation, and counts of the other receipts."""
+
+    numbers: Array
+    losses: Array
+    in_losses: bool = False  # The caller reported losses, not rewards.
+    repeats: dict[str, int] = {}
+
+
+class ExpertAdded(Event, tag="add-expert"):
+    name: Name | bool
+    prior: float | None = None
+    floor: float = 0.0
+
+
+class ExpertRetired(Event, tag="retire-expert"):
+    name: Name | bool
+
+
+class ActionAdded(Event, tag="add-action"):
+    name: Name | bool
+
+
+class ActionRetired(Event, tag="retire-action"):
+    name: Name | bool
+
+
+class FloorSet(Event, tag="floor"):
+    name: Name | bool
+    share: float
+
+
+class ExploreSet(Event, tag="explore"):
+    share: float

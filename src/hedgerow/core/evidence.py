@@ -1,0 +1,50 @@
+"""Keeping a live bandit's evidence up to date, and reading it while rewards are outstanding."""
+
+from typing import Any
+
+import numpy as np
+
+from hedgerow.kernels.compiler.jit import bind
+from hedgerow.kernels.evidence.counting import count
+from hedgerow.kernels.evidence.sums import Evidence
+from hedgerow.kernels.ledger import PENDING, Ledger
+
+WIDTH = 5  # An interval is about this wide, divided by the square root of its rounds.
+MAX_PENDING_SHARE = 0.25  # At most this share of the counted rounds may be taken at their worst case.
+
+
+class EvidenceTracker:
+    def __init__(self, evidence: Evidence, counted: int = 0) -> None:
+        self.evidence, self.counted = evidence, counted  # The decisions before `counted` are in the evidence.
+        self._count: Any = None
+
+    def catch_up(self, ledger: Ledger) -> None:
+        """Count the decisions before the oldest pending one, which frees their slots in the buffers."""
+        if self.counted < (oldest := int(ledger.cursor["oldest_pending"])):
+            self._count = self._count or bind(count, self.evidence, ledger.rounds, 0, 0, False)
+            self._count(self.evidence, ledger.rounds, self.counted, oldest, False)
+            self.counted = oldest
+
+    def current(self, ledger: Ledger) -> Evidence:
+        """Return the evidence with as many later decisions as narrow it, the pending ones at their worst case."""
+        self.catch_up(ledger)
+        entries = ledger.rounds.entries
+        later = np.arange(self.counted, ledger.counts["decisions"]) % len(entries)
+        pending, counted = (
+            np.cumsum(entries["status"][later] == PENDING),
+            int(self.evidence.totals["rounds"][0]),
+        )
+        rounds = counted + 1 + np.arange(len(pending))
+        widths = np.where(
+            pending <= MAX_PENDING_SHARE * rounds, pending / rounds + WIDTH / np.sqrt(rounds), np.inf
+        )
+        if widths.min(initial=np.inf) >= WIDTH / np.sqrt(max(counted, 1)):
+            return self.evidence
+        count(
+            copy := self.evidence.copy(),
+            ledger.rounds,
+            self.counted,
+            self.counted + int(widths.argmin()) + 1,
+            True,
+        )
+        return copy

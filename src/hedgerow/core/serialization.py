@@ -1,0 +1,162 @@
+"""A saved bandit: a zip of NumPy arrays with a JSON header. docs/formats.md describes it."""
+
+import io
+import os
+import zipfile
+from collections.abc import Iterator
+from dataclasses import asdict, fields
+from functools import reduce
+from typing import IO, Any
+
+import msgspec
+import numpy as np
+
+from hedgerow import migrations
+from hedgerow.algorithms import lookup
+from hedgerow.algorithms.state import learner_state
+from hedgerow.core import buffers
+from hedgerow.core.assignment import assign
+from hedgerow.core.names import NameIndex
+from hedgerow.core.records import DecisionStore, IdRecord
+from hedgerow.core.settings import Settings
+from hedgerow.core.state import BanditState, Clock
+from hedgerow.errors import StorageError
+from hedgerow.kernels.arrays import State
+from hedgerow.kernels.evidence.layout import COMPARISON
+
+FORMAT = 2
+DAMAGE = (zipfile.BadZipFile, ValueError, LookupError, TypeError, EOFError, OSError, RuntimeError)
+
+
+def definition(state: BanditState) -> dict[str, Any]:
+    """Return the names and every setting, as they would come back from JSON."""
+    priors, floors = state.driver.problem.priors, state.driver.engine.sampler.floors
+    settings = asdict(state.settings) | {
+        "algorithm": state.algorithm.name,
+        "algorithm_settings": state.algorithm.settings,
+        "seed": state.seed,
+        "actions": state.actions.names,
+        "experts": state.experts and state.experts.names,
+        "priors": None if priors is None else priors.tolist(),
+        "floors": floors.tolist() if floors.any() else None,
+    }
+    return dict(msgspec.json.decode(msgspec.json.encode(settings)))
+
+
+def components(state: BanditState) -> dict[str, State]:
+    """Return views of the arrays whose shapes do not depend on the number of decisions."""
+    engine, evidence = state.driver.engine, state.driver.tracker.evidence
+    parts: dict[str, Any] = {
+        "sampler": engine.sampler,
+        "ledger": engine.ledger,
+        "delay": engine.ledger.delay,
+        "evidence": evidence,
+    }
+    retired = {"actions": state.actions.retired} | (
+        {"experts": state.experts.retired} if state.experts else {}
+    )
+    return {name: part.export_state() for name, part in parts.items()} | {
+        "learner": learner_state(engine.learner),
+        "retired": {"kind": "retired", "version": 1, **retired},
+    }
+
+
+def export_state(state: BanditState) -> State:
+    engine = state.driver.engine
+    state.records.trim_ids()
+    state.driver.tracker.catch_up(engine.ledger)
+    saved: State = components(state)
+    saved["decisions"] = buffers.export_decisions(
+        engine.ledger, engine.learner, state.records.first_in_memory()
+    )
+    saved["learner"]["memos"] = saved["decisions"]["whole"].pop("memos")  # They migrate with their learner.
+    return saved | {
+        "format": FORMAT,
+        "definition": definition(state),
+        "ids": [(key, *record) for key, record in state.records.ids.items()],
+        "repeats": dict(state.repeats),
+        "in_losses": state.in_losses,
+        "next_reallocation": state.next_reallocation,
+    }
+
+
+def import_state(saved: State, clock: Clock | None, store: type[DecisionStore]) -> BanditState:
+    saved = migrations.upgrade("bandit", saved, FORMAT, key="format")
+    given = saved["definition"]
+    state = BanditState(
+        NameIndex("action", given["actions"]),
+        given["experts"] and NameIndex("expert", given["experts"]),
+        lookup(given["algorithm"])(**given["algorithm_settings"]),
+        given["seed"],
+        Settings(**{field.name: given[field.name] for field in fields(Settings) if field.name in given}),
+        given["priors"] and np.array(given["priors"]),
+        clock,
+        store,
+    )
+    driver, parts = state.driver, {}
+    for name, live in components(state).items():
+        parts[name] = dict(migrations.upgrade(live["kind"], saved[name], live["version"]))
+    decisions = migrations.upgrade("decisions", saved["decisions"], buffers.VERSION)
+    decisions["whole"]["memos"], count = (
+        parts["learner"].pop("memos"),
+        len(parts["evidence"]["leads"]["sums"]),
+    )
+    driver.tracker.evidence = driver.tracker.evidence._replace(
+        comparisons=np.zeros(count, COMPARISON), leads=np.zeros((3, count, driver.problem.experts))
+    )
+    assign(components(state), parts)
+    driver.tracker.counted = int(driver.cursor["oldest_pending"])
+    driver.load_decisions(decisions, driver.engine.learner, driver.problem)
+    driver.set_floors(np.array(given["floors"] or 0.0))
+    if state.experts:
+        driver.set_retired(state.experts.retired)
+    state.set_names(state.actions, state.experts)
+    state.records.ids.update((key, IdRecord(number, digest)) for key, number, digest in saved["ids"])
+    state.records.archived = state.decisions - len(decisions["entries"]["time"])
+    state.repeats.update(saved["repeats"])
+    state.in_losses, state.next_reallocation = saved["in_losses"], saved["next_reallocation"]
+    if clock is None:  # A system clock that was set back must not hold the windows open.
+        state.epoch += max(float(driver.cursor["now"]) - state.now(), 0.0)
+    return state
+
+
+def write(state: BanditState, file: IO[bytes]) -> None:
+    arrays = dict(take_arrays(header := export_state(state)))
+    text = msgspec.json.encode(header | {"arrays": list(arrays)})  # With this list, a lost array is noticed.
+    np.savez(file, allow_pickle=False, header=np.frombuffer(text, np.uint8), **arrays)
+
+
+def to_bytes(state: BanditState) -> bytes:
+    write(state, file := io.BytesIO())
+    return file.getvalue()
+
+
+def read(
+    source: str | os.PathLike[str] | bytes,
+    clock: Clock | None = None,
+    store: type[DecisionStore] = DecisionStore,
+) -> BanditState:
+    """Return the state in a file or in bytes, migrated to this release. The file is not changed."""
+    name = "the saved bandit" if isinstance(source, bytes) else os.fspath(source)
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(source) if isinstance(source, bytes) else source) as file:  # type: ignore[arg-type]
+            saved = msgspec.json.decode(file["header"].tobytes(), type=State)
+            for path in saved.pop("arrays", file.files):
+                *parents, last = path.split("/")
+                reduce(dict.__getitem__, parents, saved)[last] = file[path]
+        return import_state(saved, clock, store)
+    except (FileNotFoundError, PermissionError, IsADirectoryError):
+        raise
+    except migrations.NewerFormatError as error:
+        raise StorageError(f"{name} {error}") from None
+    except DAMAGE as error:
+        raise StorageError(f"{name} is damaged, or is not a saved bandit: {error}") from None
+
+
+def take_arrays(state: State, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Remove each array from `state`, and yield it with its path."""
+    for name, value in list(state.items()):
+        if isinstance(value, np.ndarray | np.void):
+            yield prefix + name, state.pop(name)
+        elif isinstance(value, dict):
+            yield from take_arrays(value, f"{prefix}{name}/")

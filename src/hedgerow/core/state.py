@@ -1,0 +1,261 @@
+"""A bandit's state. Every request and every outcome goes through it, from whichever interface."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow.algorithms import Algorithm, Problem
+from hedgerow.core.driver import EngineDriver
+from hedgerow.core.events import DecisionsMade, Event, OutcomesRecorded
+from hedgerow.core.idempotency import NEW, OWN_IDS, Identity, IdResolver, repeat_receipt
+from hedgerow.core.names import NameIndex
+from hedgerow.core.parsing import RequestParser
+from hedgerow.core.records import DecisionStore, IdRecord
+from hedgerow.core.settings import Settings
+from hedgerow.core.types import (
+    Cancellation,
+    Counts,
+    Decision,
+    Decisions,
+    Name,
+    Outcome,
+    OutcomeBatch,
+    Receipt,
+    Request,
+    RequestBatch,
+)
+from hedgerow.errors import HorizonError, InputError, UnsupportedError
+from hedgerow.kernels import engine
+from hedgerow.kernels.arrays import Flags, Floats, Integers
+from hedgerow.kernels.sampler import EXPLORING
+from hedgerow.verdict import Leaderboard
+
+Clock = Callable[[], float]
+ACCEPTED = Receipt.ACCEPTED
+REALLOCATIONS = 16  # Exploring is aimed again whenever the decisions have grown by one part in this many.
+EXPLORE = "To find out sooner, set explore, the share of the traffic that goes to the contenders."
+
+
+class BanditState:
+    """A call that raises `InputError` has changed nothing. The caller holds a lock around each call."""
+
+    def __init__(
+        self,
+        actions: NameIndex,
+        experts: NameIndex | None,
+        algorithm: Algorithm,
+        seed: int,
+        settings: Settings,
+        priors: Floats | None = None,
+        clock: Clock | None = None,
+        store: type[DecisionStore] = DecisionStore,
+    ) -> None:
+        self.algorithm, self.seed, self.settings = algorithm, seed, settings
+        self.set_names(actions, experts)
+        incumbent = self.incumbent()
+        settings.incumbent = None if incumbent is None else self.weighed.names[incumbent]
+        problem = Problem(len(self.weighed), len(actions), experts is not None, priors)
+        self.driver = EngineDriver(algorithm, problem, settings, seed, incumbent)
+        self.records = store(self.driver, settings.remember)
+        self.ids = IdResolver(seed, self.records)
+        self.repeats: Counter[str] = Counter()  # This counts the receipts other than "accepted".
+        self.in_losses = False  # Outcomes have been reported as losses, so they are shown that way.
+        self.next_reallocation = 0
+        self.events: list[Event] | None = (
+            None  # A store gives it a list, and writes what is added to its journal.
+        )
+        self.clock, self.epoch = (clock, 0.0) if clock else (time.monotonic, time.time() - time.monotonic())
+
+    def decide(self, request: Request) -> Decision:
+        parser, identity = self.parser, None
+        advice = parser.advice(request.advice)
+        mask = None if request.eligible is None else parser.mask(request.eligible)
+        if request.id is not None:
+            identity, number = self.ids.identify(request.id, advice, mask)
+            if number != NEW:
+                _, action, probability, *_ = self.records.fetch(np.array([number])).item()
+                return Decision(request.id, self.actions.names[action], probability)
+        eligible, now = parser.active if mask is None else parser.eligible(mask), self.clock() + self.epoch
+        while True:
+            pinned = self.driver.pinned
+            decide = pinned.decide_shares if advice.ndim == 2 else pinned.decide_picks
+            number, action, probability = decide(advice, eligible, now)
+            if number >= 0:
+                break
+            parser.check(advice)
+            self._make_room(engine.form_needed(advice, eligible), 1, now)
+        if identity:
+            self.records.ids[identity[0]] = IdRecord(number, identity[1])
+        if self.events is not None:
+            answer = np.array([action]), np.array([probability])
+            self._emit_decisions(
+                number, advice[None], eligible[None], [identity] if identity else [], *answer
+            )
+        return Decision(
+            request.id if identity else self.ids.first + number, self.actions.names[action], probability
+        )
+
+    def decide_many(self, batch: RequestBatch) -> Decisions:
+        """Decide every request in the batch, or none."""
+        advice = self.parser.batch(batch.advice)
+        masks, first = self.parser.masks(batch.eligible, len(advice)), self.ids.first + self.decisions
+        eligible = self.parser.eligible_batch(masks, len(advice))
+        if advice.nbytes + eligible.nbytes > (most := self.records.max_batch_bytes):
+            raise InputError(f"a stored batch holds at most {most / 2**20:.0f} MB of advice")
+        if batch.ids is None:
+            actions, probabilities = self.decide_parsed(advice, eligible, [])
+            return Decisions(
+                np.arange(first, first + len(advice)), self.actions.array[actions], probabilities
+            )
+        identities, numbers = self.ids.identify_many(batch.ids, advice, masks)
+        new, actions, probabilities = numbers == NEW, np.zeros(len(advice), np.int64), np.zeros(len(advice))
+        if not new.all():
+            earlier = self.records.fetch(numbers[~new])
+            actions[~new], probabilities[~new] = earlier["action"], earlier["probability"]
+        identities = [identity for identity, is_new in zip(identities, new, strict=True) if is_new]
+        actions[new], probabilities[new] = self.decide_parsed(advice[new], eligible[new], identities)
+        own_ids = (first - 1 + new.cumsum()).tolist()
+        ids = [own if id is None else id for id, own in zip(batch.ids, own_ids, strict=True)]
+        return Decisions(np.array(ids, object), self.actions.array[actions], probabilities)
+
+    def decide_parsed(
+        self,
+        advice: NDArray[Any],
+        eligible: Flags,
+        identities: list[Identity | None],
+        answers: tuple[Integers, Floats] | None = None,
+    ) -> tuple[Integers, Floats]:
+        """Decide new, valid requests. A replay gives the `answers` that were acknowledged, and they stand."""
+        actions, probabilities = answers or (np.zeros(len(advice), np.int64), np.zeros(len(advice)))
+        first, done, now = self.decisions, 0, self.now()
+        while done < len(advice):
+            self._make_room(engine.form_needed(advice[0], eligible[0]), len(advice) - done, now)
+            rest = advice[done:], eligible[done:], now, actions[done:], probabilities[done:]
+            done += engine.decide_many(self.driver.pinned.address, *rest)
+        for number, identity in enumerate(identities, first):
+            if identity:
+                self.records.ids[identity[0]] = IdRecord(number, identity[1])
+        if done and self.events is not None:
+            self._emit_decisions(first, advice, eligible, identities, actions, probabilities)
+        return actions, probabilities
+
+    def record(self, outcome: Outcome) -> Receipt:
+        id, in_losses = outcome.id, outcome.loss is not None
+        loss = math.nan if type(outcome) is Cancellation else self.settings.loss(outcome.reward, outcome.loss)
+        if type(id) is not int or not 0 <= (number := id - self.ids.first) < OWN_IDS:
+            number = self.ids.number(id, self.decisions)
+        accepted = self.driver.pinned.record(number, loss, self.clock() + self.epoch)
+        if accepted and self.events is None:
+            self.in_losses |= in_losses
+            return ACCEPTED
+        numbers = np.array([number if accepted else self.ids.number(id, self.decisions)])
+        return self._receipts(numbers, np.array([loss]), np.array([accepted]), in_losses)[0]
+
+    def record_many(self, batch: OutcomeBatch) -> list[Receipt]:
+        """Record every outcome in the batch in turn, or none if an id is unknown or a value is invalid."""
+        numbers = self.ids.numbers(batch.ids, self.decisions)
+        losses = self.settings.losses(batch.rewards, batch.losses, len(numbers))
+        in_losses = batch.losses is not None and any(loss is not None for loss in batch.losses)
+        return self.record_parsed(numbers, losses, in_losses)
+
+    def record_parsed(self, numbers: Integers, losses: Floats, in_losses: bool) -> list[Receipt]:
+        return self._receipts(
+            numbers, losses, self.driver.record_many(numbers, losses, self.now()), in_losses
+        )
+
+    @property
+    def decisions(self) -> int:
+        return int(self.driver.counts["decisions"])
+
+    def now(self) -> float:
+        return self.clock() + self.epoch
+
+    def close_windows(self) -> bool:
+        """Close the decisions whose window has passed, and return whether there were any."""
+        if is_overdue := self.driver.engine.ledger.is_overdue(now := self.now()):
+            self.driver.close_windows(now)
+        return is_overdue
+
+    def weights(self) -> Floats:
+        self.close_windows()
+        return self.driver.weights(self.weighed.retired)
+
+    def counts(self) -> Counts:
+        self.close_windows()
+        counts = dict(zip(self.driver.counts.dtype.names, self.driver.counts.item(), strict=True))
+        return cast(Counts, counts | {kind.value: self.repeats[kind] for kind in Receipt if kind != ACCEPTED})
+
+    def incumbent(self, name: Name | None = None) -> int | None:
+        """Return the position of the expert `name`, or by default of the bandit's incumbent if it has one."""
+        name = self.settings.incumbent if name is None else name
+        return None if name is None else self.weighed.position(name)
+
+    def leaderboard(self, confidence: float | None = None) -> Leaderboard:
+        """Return a view of the evidence that later calls do not change."""
+        if not self.algorithm.knows_probabilities:
+            raise UnsupportedError(
+                f"{type(self.algorithm).__name__} does not know the probabilities with which it plays, and "
+                "without them no interval is valid: use Auto for a leaderboard"
+            )
+        settings, counts = self.settings, self.counts()
+        return Leaderboard(
+            self.driver.tracker.current(self.driver.engine.ledger),
+            self.weighed.names,
+            units=settings.bounds[::-1] if self.in_losses else settings.bounds,
+            confidence=settings.confidence if confidence is None else confidence,
+            running=~self.weighed.retired,
+            pending=counts["pending"],
+            discarded=counts["discarded"],
+            remedy=EXPLORE * (self.algorithm.takes_floors and not settings.explore),
+        )
+
+    def set_names(self, actions: NameIndex, experts: NameIndex | None) -> None:
+        """`weighed` are those whom the learner weighs: the experts, or the actions if there are none."""
+        self.actions, self.experts, self.weighed = actions, experts, experts or actions
+        self.parser = RequestParser(experts, actions)
+
+    def emit(self, event: Event) -> None:
+        if self.events is not None:
+            self.events.append(event)
+
+    def _make_room(self, form: int, more: int, now: float) -> None:
+        """Do what the engine pauses for, so that it can make the first of `more` decisions."""
+        decisions, until = self.decisions, self.algorithm.last_round or math.inf
+        if decisions + more > until:
+            raise HorizonError(
+                f"{self.algorithm} has made {decisions:,} decisions and cannot make {more:,} more: "
+                "nothing is proved past its horizon. Start another bandit, or use Auto, which needs none"
+            )
+        if self.settings.explore:
+            if decisions >= self.next_reallocation:
+                sampler = self.driver.engine.sampler
+                sampler.needs[:] = self.leaderboard().needs(self.settings.tolerance)
+                sampler.reserved[EXPLORING] = self.settings.explore * min(sampler.needs.max(), 1)
+                self.next_reallocation = decisions + max(decisions // REALLOCATIONS, 100)
+            until = min(until, self.next_reallocation)
+        self.driver.make_room(form, self.records.first_in_memory(), until, now)
+
+    def _emit_decisions(
+        self, first: int, advice: Any, eligible: Flags, ids: Sequence[Any], *answers: Any
+    ) -> None:
+        self.emit(DecisionsMade(first, advice, eligible, self.driver.engine.retired, list(ids), *answers))
+
+    def _receipts(self, numbers: Integers, losses: Floats, accepted: Flags, in_losses: bool) -> list[Receipt]:
+        receipts, repeats = [ACCEPTED] * len(numbers), Counter[str]()
+        if len(rows := np.flatnonzero(~accepted)):
+            closed = self.records.fetch(numbers[rows])[["status", "loss"]].tolist()
+            for row, (status, recorded), loss in zip(
+                rows.tolist(), closed, losses[rows].tolist(), strict=True
+            ):
+                receipts[row] = repeat_receipt(status, recorded, loss)
+                repeats[receipts[row].value] += 1
+            self.repeats += repeats
+        self.in_losses |= in_losses
+        if len(numbers) and self.events is not None:
+            self.emit(OutcomesRecorded(numbers[accepted], losses[accepted], in_losses, dict(repeats)))
+        return receipts

@@ -1,0 +1,211 @@
+"""Every step from an older stored format to the next. docs/formats.md says when one is needed.
+
+A step is a pure function from one version's plain data to the next version's. It spells out the old layout itself
+and imports nothing of today's, so it keeps working however the rest of the code changes.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+Data = dict[str, Any]
+STEPS: dict[
+    tuple[str, int], Callable[[Any], Data]
+] = {}  # These are by kind, and by the version that they read.
+
+# These statements take a store's tables from each version to the next. They all run in one transaction.
+SCHEMA_STEPS = {
+    1: [
+        "DROP INDEX hedgerow_claims_by_number",
+        "ALTER TABLE hedgerow_claims RENAME TO hedgerow_ids",
+        "CREATE INDEX hedgerow_ids_by_number ON hedgerow_ids (bandit, number)",
+    ]
+}
+
+
+class NewerFormatError(Exception):
+    """The data was written by a later release."""
+
+
+def upgrade(kind: str, data: Data, version: int, key: str = "version") -> Data:
+    """Return `data`, whose own version is `data[key]`, as it is in `version` of this `kind`."""
+    if data[key] > version:
+        raise NewerFormatError(f"has {kind} format {data[key]}, which needs a newer hedgerow than this one")
+    while data[key] < version:
+        data = STEPS[kind, data[key]](data) | {key: data[key] + 1}
+    return data
+
+
+def step(kind: str, version: int) -> Callable[[Callable[[Any], Data]], Any]:
+    return lambda function: STEPS.setdefault((kind, version), function)
+
+
+def renamed(records: Any, **names: str) -> Data:
+    """Return the fields of a structured array, with each name in `names` replaced."""
+    return {names.get(name, name): records[name] for name in records.dtype.names}
+
+
+def picked(source: Any, names: str, prefix: str = "", **others: str) -> Data:
+    """Return some of the values in `source`. `others` gives the old names of those that are renamed."""
+    return {
+        new: source[prefix + old] for new, old in ({name: name for name in names.split()} | others).items()
+    }
+
+
+@step("bandit", 1)
+def name_the_parts(old: Data) -> Data:
+    """Format 1 held every array of the engine, scratch included, under its attribute path."""
+    tally, settings, entries = old["ledger.tally"][0], dict(old["settings"]), old["rounds.entries"]
+    settings["bounds"], floors = [settings.pop("low"), settings.pop("high")], old["sampler.floors"]
+    if settings["incumbent"] is not None:
+        settings["incumbent"] = (old["experts"] or old["actions"])[settings["incumbent"]]
+    settings |= picked(old, "algorithm algorithm_settings seed actions experts priors")
+    sums = "gains losses gain_squares loss_squares awake weights weight_squares weighted_rewards forecast next_forecast"
+    totals = {
+        "depth": "max_drop",
+        "energy": "inverse_squares",
+        "founders": "initial_experts",
+        "owed": "deferred",
+    }
+    totals |= {"reserve": "spare_risk", "election": "next_reselection", "switch": "next_plan"}
+    comparisons = {"anchor": "reference", "successor": "next_reference", "seat": "follows_leader"}
+    parts = {
+        "retired": {
+            kind: np.isin(range(len(old[kind])), old[f"retired_{kind}"])
+            for kind in ("actions", "experts")
+            if old[kind]
+        },
+        "sampler": {
+            "stream": old["sampler.stream.state"],
+            "exploring": {"needs": old["sampler.needs"], "share": old["sampler.reserved"][1:]},
+        },
+        "ledger": {
+            "counts": picked(tally, "decisions pending rewarded defaulted discarded cancelled evicted"),
+            "cursor": picked(tally, "now", oldest_pending="head"),
+        },
+        "delay": {
+            "statistics": picked(
+                tally, "presumed newest lag age", first_batch="first_heard", successes="arrivals"
+            )
+        },
+        "evidence": {
+            "totals": renamed(old["evidence.totals"], **totals),
+            "experts": dict(zip(sums.split(), old["evidence.experts"][3:], strict=True)),
+            "comparisons": renamed(old["evidence.duels"], **comparisons),
+            "leads": dict(zip(("shared", "sums", "squares"), old["evidence.leads"], strict=True)),
+        },
+        "decisions": {
+            "form": old["form"],
+            # Status 1 was a pending decision before the "presumed" one.
+            "entries": renamed(entries, state="status")
+            | {"status": entries["state"] * (entries["state"] != 1)},
+            "whole": picked(old, "picks shares", "rounds.", distributions="chances"),
+        },
+    }
+    learner = {name.removeprefix("learner."): old[name] for name in old if name.startswith("learner.")}
+    return {name: part | {"version": 1} for name, part in parts.items()} | {
+        "learner": {"version": 0, "fields": learner, "memos": old["rounds.memos"]},  # Its own step follows.
+        "definition": settings | {"floors": floors.tolist() if floors.any() else None},
+        "ids": [(key, *record) for key, record in old["claims"].items()],
+        "repeats": {name: int(tally[name]) for name in ("duplicate", "conflicting", "late")},
+        "in_losses": bool(tally["in_losses"]),
+        "next_reallocation": int(tally["review"]),
+    }
+
+
+def simple_learner(kind: str, names: str, **others: str) -> None:
+    """Add the step from format 1 of a learner whose arrays are only renamed."""
+    STEPS[kind, 0] = lambda old: picked(old["fields"], names, **others) | {"memos": {"values": old["memos"]}}
+
+
+SOLVER = {name: f"leader.{name}" for name in ("losses", "weights", "bases", "inverses")}
+simple_learner("even-split", "")
+simple_learner("exp3", "losses origin", tree="tree.nodes")
+simple_learner("exp4", "losses")
+simple_learner("exp4-ix", "losses", rounds="learned")
+simple_learner("qftrl", "", **SOLVER)
+simple_learner("doubling-qftrl", "epoch", **SOLVER)
+simple_learner("tsallis-inf", "", rounds="learned", **SOLVER)
+simple_learner("thompson", "wins losses", shares="weights")
+STEPS["fields", 0] = lambda old: old | {"memos": {"values": old["memos"]}}
+
+
+def name_the_master(fields: Data, memos: Any) -> tuple[Data, Data]:
+    master = {
+        "losses": fields["master.losses"],
+        "gaps": renamed(fields["master.gaps"], discord="disagreement"),
+    }
+    return master, dict(zip(("baseline", "reserved", "proposed"), memos.T, strict=False)) | {
+        "offsets": memos[:, 3:]
+    }
+
+
+@step("adaptive", 0)
+def name_adaptive(old: Data) -> Data:
+    master, memos = name_the_master(old["fields"], old["memos"])
+    return picked(old["fields"], "", rounds="seen", total_loss="suffered") | {
+        "master": master,
+        "memos": memos,
+    }
+
+
+@step("auto", 0)
+def name_auto(old: Data) -> Data:
+    """A memo started with the offset of the master's part, which is smaller from before an action was added."""
+    fields, memos, names = (
+        old["fields"],
+        old["memos"],
+        ("offered", "vote", "weighted_vote", "latest", "recent"),
+    )
+    end, size = 6 + 5 * len(fields["learned.proposal"]), 3 + len(fields["master.losses"])
+    offsets = memos[:, :1].astype(np.int64).clip(0, end)
+    master, of_master = name_the_master(fields, np.take_along_axis(memos, offsets + np.arange(size), axis=1))
+    features = np.where(np.arange(6, end) < offsets, memos[:, 6:end], 0.0)
+    of_learned = {"odds": memos[:, 1:5], "step": memos[:, 5]}
+    of_learned["features"] = {name: features[:, column::5] for column, name in enumerate(names)}
+    regression = picked(fields, "actions experts pairs", "learned.regression.")
+    learned = {
+        "features": picked(fields, "traces", "learned.cues.", leads="merits", variances="trials"),
+        "regression": regression
+        | {"features": dict(zip(names, fields["learned.regression.cues"], strict=True))},
+        "model_weights": fields["learned.credence"],
+        "sums": renamed(fields["learned.sums"], stamp="step"),
+    }
+    return {"master": master, "learned": learned, "memos": {"learned": of_learned, "master": of_master}}
+
+
+@step("commit", 1)
+def tag_the_events(old: Data) -> Data:
+    """A commit and its events were lists, which began with the names of Python classes and methods."""
+    time, events, snapshot = old["body"]
+    return {"time": time, "events": [tagged_event(*event) for event in events], "snapshot": snapshot}
+
+
+def tagged_event(name: str, *values: Any) -> Data:
+    layouts = {
+        "Restored": "state saved",
+        "Decided": "decisions first advice eligible retired ids actions probabilities",
+        "Settled": "outcomes numbers losses in_losses",
+        "Warmed": "warm-start digest answer",
+        "Archived": "archive stop",
+        "add_expert": "add-expert name",
+        "retire_expert": "retire-expert name",
+        "add_action": "add-action name",
+        "retire_action": "retire-action name",
+        "set_floor": "floor name share",
+        "set_explore": "explore share",
+    }
+    if name == "Counted" and values[0].keys() & {"unknown", "invalid"}:
+        return {"event": "refusals", "counts": values[0]}
+    if name == "Counted":
+        return {
+            "event": "outcomes",
+            "numbers": np.zeros(0, np.int64),
+            "losses": np.zeros(0),
+            "repeats": values[0],
+        }
+    name, values, keywords = values if name == "Called" else (name, values, {})
+    tag, *fields = layouts[name].split()
+    event: Data = {"event": tag} | dict(zip(fields, values, strict=False)) | keywords
+    return event | {field: float(event[field]) for field in ("floor", "share") if field in event}

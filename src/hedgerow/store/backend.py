@@ -1,0 +1,151 @@
+"""A stored bandit's lock, clock and transactions."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from typing import Any, Self, TypeVar
+
+import msgspec
+import sqlalchemy as sa
+
+from hedgerow.core.serialization import definition, to_bytes
+from hedgerow.core.state import BanditState, Clock
+from hedgerow.errors import ConflictError, InputError, StorageError, UnknownBanditError
+from hedgerow.store.commits import DecisionsArchived
+from hedgerow.store.database import SCHEMA_LOCK, Database, Location, allow_idling
+from hedgerow.store.encoding import DamageError
+from hedgerow.store.journal import HEAD, LOCKED_HEAD, Journal
+from hedgerow.store.records import BLOCK
+from hedgerow.store.replica import Replica
+from hedgerow.store.schema import OF_A_BANDIT, bandits
+from hedgerow.store.snapshots import Snapshot
+
+Result = TypeVar("Result")
+log = logging.getLogger("hedgerow")
+
+
+class StoredBackend:
+    """Any number of these, in any processes, can serve one bandit: each catches up under the store's lock."""
+
+    def __init__(
+        self, database: Database, name: str, clock: Clock | None = None, background: Executor | None = None
+    ) -> None:
+        """Without a `background` executor, the caller whose commit makes a snapshot due also writes it."""
+        self.database, self.journal, self.lock = database, Journal(name), threading.RLock()
+        self.name, self._clock, self._background, self._lag = name, clock, background, 0.0
+
+    @classmethod
+    def open(cls, store: Location, name: str, clock: Clock | None) -> Self:
+        return cls(Database(store, create=False), name, clock)
+
+    def create(self, fresh: BanditState, *, any_seed: bool, most: int | None = None) -> Self:
+        """Store `fresh`, or check that the bandit of this name matches it. The store holds `most` bandits.
+
+        Each setting may be as it was at the start or as it is now, so code need not follow `add_expert`.
+        """
+        asked, saved = definition(fresh), to_bytes(fresh)
+        with self.lock, self.database.writing() as connection:
+            if not self.database.embedded:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(SCHEMA_LOCK)))
+            original = connection.scalar(sa.select(bandits.c.definition).where(bandits.c.name == self.name))
+            if original is None:
+                if most and connection.execute(sa.select(sa.func.count(bandits.c.id))).scalar_one() >= most:
+                    raise InputError(f"the store already holds {most:,} bandits, which is the limit")
+                self.journal.create(connection, msgspec.json.encode(asked).decode(), saved, self._now(0.0))
+                return self
+        first, current = msgspec.json.decode(original), self.run(lambda state, _: definition(state))
+        for setting, value in asked.items():
+            if value not in (first.get(setting), current[setting]) and not (any_seed and setting == "seed"):
+                raise ConflictError(
+                    f"the bandit {self.name!r} already exists with {setting} = {current[setting]!r:.200}, "
+                    f"not {value!r:.200}; use the same settings or another name"
+                )
+        return self
+
+    def run(
+        self, operation: Callable[[BanditState, Any], Result], argument: Any = None, slow: bool = False
+    ) -> Result:
+        with self.transaction() as replica:
+            if slow:
+                allow_idling(replica.records.connection)
+            return operation(replica.state, argument)
+
+    def last_seen(self) -> BanditState:
+        """Return the state as this process last saw it. Reading it the first time keeps no writer waiting."""
+        with self.lock:
+            if self.journal.replica is not None:
+                return self.journal.replica.state
+            with self.database.reading() as connection:
+                return self.journal.follow(connection).state
+
+    def recipe(self) -> tuple[Any, ...]:
+        return self.open, self.database.url.render_as_string(hide_password=False), self.name, self._clock
+
+    def describe(self) -> str:
+        return f" {self.name!r} in {self.database.label}"
+
+    def exists(self) -> bool:
+        with self.database.reading() as connection:
+            return connection.execute(HEAD, {"name": self.name}).first() is not None
+
+    @contextmanager
+    def transaction(self, *, snapshot: bool = False) -> Iterator[Replica]:
+        """Yield the current replica. All that the block changes shares one commit, and is durable when it ends.
+
+        An `InputError` changed nothing, so what came before it is committed. After any other error the replica is
+        dropped and read again from the store, which alone knows whether the commit happened.
+        """
+        with self.lock:
+            self.last_seen()
+            journal, replica, refusal = self.journal, None, None
+            try:
+                with self.database.writing() as connection:
+                    replica = journal.follow(connection, lock=True)
+                    expired, before = replica.begin(self._now(replica.metadata.now)), replica.state.decisions
+                    try:
+                        yield replica
+                    except InputError as error:
+                        refusal = error
+                    if expired or snapshot or replica.events:
+                        if stop := replica.records.archive(replica.state.decisions - before + 4 * BLOCK):
+                            replica.record(DecisionsArchived(stop))
+                        snapshot = journal.append(connection, replica.end(), snapshot)
+            except BaseException as error:
+                if replica or not isinstance(error, StorageError):
+                    journal.replica = None
+                if isinstance(error, DamageError):
+                    raise StorageError(f"the bandit {self.name!r} is damaged: {error}") from None
+                raise
+            taken = journal.snapshot(replica) if snapshot else None
+        if taken and self._background:
+            self._background.submit(self._publish, taken)
+        elif taken:
+            self._publish(taken)
+        if refusal:
+            raise refusal
+
+    def delete(self) -> None:
+        """Remove the bandit and all its history, even if it is damaged."""
+        with self.lock, self.database.writing() as connection:
+            self.journal.replica = None
+            if (head := connection.execute(LOCKED_HEAD, {"name": self.name}).first()) is None:
+                raise UnknownBanditError(f"there is no bandit named {self.name!r}")
+            for table in OF_A_BANDIT:
+                connection.execute(table.delete().where(table.c.bandit == head.id))
+            connection.execute(bandits.delete().where(bandits.c.id == head.id))
+
+    def _publish(self, snapshot: Snapshot) -> None:
+        """Write a snapshot. The commit stands whether or not this succeeds, so a failure is only logged."""
+        try:
+            snapshot.publish(self.database)
+        except StorageError as error:
+            log.warning("no snapshot of %r was written: %s", self.name, error)
+
+    def _now(self, last: float) -> float:
+        """Return a time no earlier than the last commit's. A clock that is behind it is moved up, and runs on."""
+        if self._clock:
+            return max(float(self._clock()), last)
+        self._lag = max(self._lag, last - (now := self.database.now()))
+        return max(now + self._lag, last)
