@@ -37,7 +37,7 @@ def random_advice(form, rounds, experts, actions, seed=0):
 
 
 def engine(bandit):
-    return bandit._backend.last_seen().driver.engine
+    return bandit._backend.state.driver.engine
 
 
 def comparable(saved):
@@ -62,7 +62,7 @@ def saved_state(state):
 
 
 def state(bandit):
-    return saved_state(bandit._backend.last_seen())
+    return saved_state(bandit._backend.state)
 
 
 def force(bandit, advice, action):

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 Data = dict[str, Any]
-STEPS: dict[
-    tuple[str, int], Callable[[Any], Data]
-] = {}  # These are by kind, and by the version that they read.
+# These are by kind, and by the version that they read.
+STEPS: dict[tuple[str, int], Callable[[Any], Data]] = {}
 
 # These statements take a store's tables from each version to the next. They all run in one transaction.
 SCHEMA_STEPS = {
@@ -48,9 +47,8 @@ def renamed(records: Any, **names: str) -> Data:
 
 def picked(source: Any, names: str, prefix: str = "", **others: str) -> Data:
     """Return some of the values in `source`. `others` gives the old names of those that are renamed."""
-    return {
-        new: source[prefix + old] for new, old in ({name: name for name in names.split()} | others).items()
-    }
+    old_names = {name: name for name in names.split()} | others
+    return {new: source[prefix + old] for new, old in old_names.items()}
 
 
 @step("bandit", 1)
@@ -62,20 +60,14 @@ def name_the_parts(old: Data) -> Data:
         settings["incumbent"] = (old["experts"] or old["actions"])[settings["incumbent"]]
     settings |= picked(old, "algorithm algorithm_settings seed actions experts priors")
     sums = "gains losses gain_squares loss_squares awake weights weight_squares weighted_rewards forecast next_forecast"
-    totals = {
-        "depth": "max_drop",
-        "energy": "inverse_squares",
-        "founders": "initial_experts",
-        "owed": "deferred",
-    }
+    totals = {"depth": "max_drop", "energy": "inverse_squares", "founders": "initial_experts"}
     totals |= {"reserve": "spare_risk", "election": "next_reselection", "switch": "next_plan"}
+    kinds = [kind for kind in ("actions", "experts") if old[kind]]
+    delay = picked(tally, "presumed newest lag age", first_batch="first_heard", successes="arrivals")
     comparisons = {"anchor": "reference", "successor": "next_reference", "seat": "follows_leader"}
+    codes = entries["state"]
     parts = {
-        "retired": {
-            kind: np.isin(range(len(old[kind])), old[f"retired_{kind}"])
-            for kind in ("actions", "experts")
-            if old[kind]
-        },
+        "retired": {kind: np.isin(range(len(old[kind])), old[f"retired_{kind}"]) for kind in kinds},
         "sampler": {
             "stream": old["sampler.stream.state"],
             "exploring": {"needs": old["sampler.needs"], "share": old["sampler.reserved"][1:]},
@@ -84,13 +76,9 @@ def name_the_parts(old: Data) -> Data:
             "counts": picked(tally, "decisions pending rewarded defaulted discarded cancelled evicted"),
             "cursor": picked(tally, "now", oldest_pending="head"),
         },
-        "delay": {
-            "statistics": picked(
-                tally, "presumed newest lag age", first_batch="first_heard", successes="arrivals"
-            )
-        },
+        "delay": {"statistics": delay},
         "evidence": {
-            "totals": renamed(old["evidence.totals"], **totals),
+            "totals": renamed(old["evidence.totals"], owed="deferred", **totals),
             "experts": dict(zip(sums.split(), old["evidence.experts"][3:], strict=True)),
             "comparisons": renamed(old["evidence.duels"], **comparisons),
             "leads": dict(zip(("shared", "sums", "squares"), old["evidence.leads"], strict=True)),
@@ -98,8 +86,7 @@ def name_the_parts(old: Data) -> Data:
         "decisions": {
             "form": old["form"],
             # Status 1 was a pending decision before the "presumed" one.
-            "entries": renamed(entries, state="status")
-            | {"status": entries["state"] * (entries["state"] != 1)},
+            "entries": renamed(entries, state="status") | {"status": np.where(codes == 1, 0, codes)},
             "whole": picked(old, "picks shares", "rounds.", distributions="chances"),
         },
     }
@@ -132,32 +119,23 @@ STEPS["fields", 0] = lambda old: old | {"memos": {"values": old["memos"]}}
 
 
 def name_the_master(fields: Data, memos: Any) -> tuple[Data, Data]:
-    master = {
-        "losses": fields["master.losses"],
-        "gaps": renamed(fields["master.gaps"], discord="disagreement"),
-    }
-    return master, dict(zip(("baseline", "reserved", "proposed"), memos.T, strict=False)) | {
-        "offsets": memos[:, 3:]
-    }
+    gaps = renamed(fields["master.gaps"], discord="disagreement")
+    columns = {"baseline": memos[:, 0], "reserved": memos[:, 1], "proposed": memos[:, 2]}
+    return {"losses": fields["master.losses"], "gaps": gaps}, columns | {"offsets": memos[:, 3:]}
 
 
 @step("adaptive", 0)
 def name_adaptive(old: Data) -> Data:
     master, memos = name_the_master(old["fields"], old["memos"])
-    return picked(old["fields"], "", rounds="seen", total_loss="suffered") | {
-        "master": master,
-        "memos": memos,
-    }
+    totals = picked(old["fields"], "", rounds="seen", total_loss="suffered")
+    return totals | {"master": master, "memos": memos}
 
 
 @step("auto", 0)
 def name_auto(old: Data) -> Data:
     """A memo started with the offset of the master's part, which is smaller from before an action was added."""
-    fields, memos, names = (
-        old["fields"],
-        old["memos"],
-        ("offered", "vote", "weighted_vote", "latest", "recent"),
-    )
+    fields, memos = old["fields"], old["memos"]
+    names = "offered", "vote", "weighted_vote", "latest", "recent"
     end, size = 6 + 5 * len(fields["learned.proposal"]), 3 + len(fields["master.losses"])
     offsets = memos[:, :1].astype(np.int64).clip(0, end)
     master, of_master = name_the_master(fields, np.take_along_axis(memos, offsets + np.arange(size), axis=1))
@@ -199,12 +177,7 @@ def tagged_event(name: str, *values: Any) -> Data:
     if name == "Counted" and values[0].keys() & {"unknown", "invalid"}:
         return {"event": "refusals", "counts": values[0]}
     if name == "Counted":
-        return {
-            "event": "outcomes",
-            "numbers": np.zeros(0, np.int64),
-            "losses": np.zeros(0),
-            "repeats": values[0],
-        }
+        return tagged_event("Settled", np.zeros(0, np.int64), np.zeros(0)) | {"repeats": values[0]}
     name, values, keywords = values if name == "Called" else (name, values, {})
     tag, *fields = layouts[name].split()
     event: Data = {"event": tag} | dict(zip(fields, values, strict=False)) | keywords

@@ -65,10 +65,10 @@ def test_the_regression_steps_along_the_gradient_of_its_own_forecast():
             slope = (log_odds() - start) / 1e-6
             row[MEAN] -= 1e-6
             expected.append(row[MEAN] + 0.3 * row[VARIANCE] * slope)
-    regression.predict(advice, features.ravel(), -0.5)
+    regression.predict(advice, features.T.ravel(), -0.5)
     assert np.log(regression.odds[0]) == pytest.approx(start)
-    regression.linearise(features.ravel(), 0)
-    regression.update(advice, features.ravel(), np.full(4, 0.3), np.zeros(4))
+    regression.linearise(features.T.ravel(), 0)
+    regression.update(advice, features.T.ravel(), np.full(4, 0.3), np.zeros(4))
     assert np.concatenate(tables)[:, MEAN] == pytest.approx(np.array(expected), abs=1e-4)
 
 

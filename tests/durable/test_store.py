@@ -223,7 +223,7 @@ def test_old_ids_are_answered_until_they_are_pruned(store, clock):
     bandit.choose_many([ADVICE] * 3000)
     bandit.choose(ADVICE)
     assert pruning.prune(bandit._backend, DAY + 10) == 0
-    assert not bandit._backend.last_seen().records.ids
+    assert not bandit._backend.state.records.ids
     assert list(bandit.choose_many([ADVICE] * 3, ids=old.ids)) == list(old)
     with pytest.raises(ConflictError):
         bandit.choose({"a": "z"}, id="paid")

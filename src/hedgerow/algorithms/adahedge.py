@@ -53,9 +53,8 @@ class AdaHedge(NamedTuple):
         advice.peaks(gated)
         for a in range(len(proposal)):
             gated[a] = max(gated[a], proposal[a])
-        if (
-            first
-        ):  # The proposal explores for itself, so a floor under the temperature keeps the weights steady.
+        # The proposal explores for itself, so a floor under the temperature keeps the weights steady.
+        if first:
             self.gaps[0]["disagreement"] += max(total(gated) - 1, 0.0)
         self.weigh(advice)
         advice.mix(self.weights[first:], mixture)

@@ -97,9 +97,8 @@ class DoublingQFTRL(HorizonTuned):
         horizon = self.known_horizon()
         if horizon < 2 + math.log(problem.experts):
             return None
-        capacity = (
-            conditions.capacity * conditions.rounds / horizon
-        )  # Rounds that are not played count as unanimous.
+        # Rounds that are not played count as unanimous.
+        capacity = conditions.capacity * conditions.rounds / horizon
         regret = bounds.doubling_qftrl(
             experts=problem.experts, rounds=horizon, capacity=capacity, guess=self.guess
         )

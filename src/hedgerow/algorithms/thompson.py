@@ -52,13 +52,8 @@ class ThompsonLearner(NamedTuple):
         self.losses[expert] += times * loss
 
     def export_state(self) -> State:
-        return {
-            "kind": "thompson",
-            "version": 1,
-            "wins": self.wins,
-            "losses": self.losses,
-            "shares": self.weights,
-        }
+        posteriors = {"wins": self.wins, "losses": self.losses}
+        return {"kind": "thompson", "version": 1, **posteriors, "shares": self.weights}
 
 
 @dataclass(frozen=True)

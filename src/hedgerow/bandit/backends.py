@@ -2,26 +2,23 @@
 
 import os
 import threading
-from collections.abc import Callable
-from typing import Any, Protocol, Self, TypeVar
+from contextlib import AbstractContextManager
+from typing import Any, Protocol, Self
 
 from hedgerow.core import serialization
 from hedgerow.core.state import BanditState, Clock
 
-Result = TypeVar("Result")
-
 
 class Backend(Protocol):
-    def run(
-        self, operation: Callable[[BanditState, Any], Result], argument: Any = None, slow: bool = False
-    ) -> Result:
-        """Call `operation` on the current state, under a lock, and keep what it changes.
+    @property
+    def locked(self) -> AbstractContextManager[Any]:
+        """While this is held, `state` is current and nobody else changes it. What changes is then kept."""
 
-        `slow` says that it may take minutes, so the lock must not time out.
-        """
+    @property
+    def state(self) -> BanditState: ...
 
-    def last_seen(self) -> BanditState:
-        """Return the state without a lock, for the parts of it that never change."""
+    def allow_long_work(self) -> None:
+        """Keep the lock that is held from timing out."""
 
     def recipe(self) -> tuple[Any, ...]:
         """Return a function, followed by its arguments, that makes a copy of this backend."""
@@ -32,23 +29,17 @@ class Backend(Protocol):
 
 class MemoryBackend:
     def __init__(self, state: BanditState, clock: Clock | None) -> None:
-        self.state, self._clock, self._lock = state, clock, threading.RLock()
+        self.state, self._clock, self.locked = state, clock, threading.RLock()
 
     @classmethod
     def load(cls, saved: str | os.PathLike[str] | bytes, clock: Clock | None) -> Self:
         return cls(serialization.read(saved, clock), clock)
 
-    def run(
-        self, operation: Callable[[BanditState, Any], Result], argument: Any = None, slow: bool = False
-    ) -> Result:
-        with self._lock:
-            return operation(self.state, argument)
-
-    def last_seen(self) -> BanditState:
-        return self.state
+    def allow_long_work(self) -> None:
+        """The lock never times out."""
 
     def recipe(self) -> tuple[Any, ...]:
-        with self._lock:
+        with self.locked:
             return self.load, serialization.to_bytes(self.state), self._clock
 
     def describe(self) -> str:

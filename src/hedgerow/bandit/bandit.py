@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -11,21 +11,9 @@ from hedgerow.algorithms import Algorithm
 from hedgerow.bandit.backends import Backend, MemoryBackend
 from hedgerow.core import changes, serialization
 from hedgerow.core.parsing import AdviceLike, Eligible
+from hedgerow.core.requests import Cancellation, Outcome, OutcomeBatch, Request, RequestBatch
 from hedgerow.core.settings import DAY, Missing
-from hedgerow.core.state import BanditState
-from hedgerow.core.types import (
-    Cancellation,
-    Counts,
-    Decision,
-    DecisionId,
-    Decisions,
-    Name,
-    Outcome,
-    OutcomeBatch,
-    Receipt,
-    Request,
-    RequestBatch,
-)
+from hedgerow.core.types import Counts, Decision, DecisionId, Decisions, Name, Receipt
 from hedgerow.data.request_frames import by_position
 from hedgerow.errors import InputError
 from hedgerow.files import replacing
@@ -34,8 +22,6 @@ from hedgerow.verdict import Verdict
 
 if TYPE_CHECKING:
     import polars as pl
-
-Result = TypeVar("Result")
 
 
 class Bandit:
@@ -114,9 +100,8 @@ class Bandit:
         if store is None or name is None:
             self._attach(MemoryBackend(state, clock))
         else:
-            from hedgerow.store.backend import (
-                StoredBackend,
-            )  # The store needs an extra, so it is imported late.
+            # The store needs an extra, so it is imported late.
+            from hedgerow.store.backend import StoredBackend
             from hedgerow.store.database import Database
 
             self._attach(StoredBackend(Database(store), name, clock).create(state, any_seed=seed is None))
@@ -145,7 +130,8 @@ class Bandit:
             ConflictError: The id was used for a different request.
             HorizonError: The algorithm has made all the decisions that it was tuned for.
         """
-        return self._backend.run(BanditState.decide, Request(advice, eligible, id))
+        with self._backend.locked:
+            return self._backend.state.decide(Request(advice, eligible, id))
 
     def update(self, id: DecisionId, reward: float | None = None, *, loss: float | None = None) -> Receipt:
         """Report how a decision went. Only the first report counts.
@@ -162,7 +148,8 @@ class Bandit:
             InputError: The value is not a number within the bounds.
             UnknownDecisionError: No remembered decision has this id.
         """
-        return self._backend.run(BanditState.record, Outcome(id, reward, loss))
+        with self._backend.locked:
+            return self._backend.state.record(Outcome(id, reward, loss))
 
     def cancel(self, id: DecisionId) -> Receipt:
         """Withdraw a decision that was never shown, so that it is discarded and not defaulted.
@@ -176,7 +163,8 @@ class Bandit:
         Raises:
             UnknownDecisionError: No remembered decision has this id.
         """
-        return self._backend.run(BanditState.record, Cancellation(id))
+        with self._backend.locked:
+            return self._backend.state.record(Cancellation(id))
 
     def choose_many(
         self,
@@ -205,9 +193,9 @@ class Bandit:
             >>> bandit.update_many(decisions.ids, rewards=decisions.actions == "large")
             ['accepted', 'accepted']
         """
-        return self._backend.run(
-            BanditState.decide_many, RequestBatch(advice, by_position(eligible), by_position(ids))
-        )
+        batch = RequestBatch(advice, by_position(eligible), by_position(ids))
+        with self._backend.locked:
+            return self._backend.state.decide_many(batch)
 
     def update_many(
         self, ids: Iterable[DecisionId], rewards: ArrayLike | None = None, *, losses: ArrayLike | None = None
@@ -225,7 +213,8 @@ class Bandit:
         Raises:
             InputError: An id is unknown or a value is invalid. Nothing is learned, and the message names the row.
         """
-        return self._backend.run(BanditState.record_many, OutcomeBatch(ids, rewards, losses))
+        with self._backend.locked:
+            return self._backend.state.record_many(OutcomeBatch(ids, rewards, losses))
 
     def warm_start(
         self, log: Any, policies: Any = None, *, advice: Any = None, **reading: Any
@@ -247,9 +236,9 @@ class Bandit:
         """
         from hedgerow.core.warm_start import warm_start
 
-        return self._backend.run(
-            lambda state, _: warm_start(state, log, policies, advice, **reading), slow=True
-        )
+        with self._backend.locked:
+            self._backend.allow_long_work()
+            return warm_start(self._backend.state, log, policies, advice, **reading)
 
     def add_expert(self, name: Name, *, prior: float | None = None, floor: float = 0.0) -> None:
         """Add an expert, or bring a retired one back with the weight that it had.
@@ -263,7 +252,8 @@ class Bandit:
             ConflictError: An active expert has this name.
             UnsupportedError: The algorithm takes no new experts, priors or floors.
         """
-        self._run(lambda state: changes.add_expert(state, name, prior, floor))
+        with self._backend.locked:
+            changes.add_expert(self._backend.state, name, prior, floor)
 
     def retire_expert(self, name: Name) -> None:
         """Ignore an expert's advice from now on. Its pending decisions are still learned.
@@ -274,7 +264,8 @@ class Bandit:
         Raises:
             InputError: There is no such expert, or it is the last active one.
         """
-        self._run(lambda state: changes.retire_expert(state, name))
+        with self._backend.locked:
+            changes.retire_expert(self._backend.state, name)
 
     def add_action(self, name: Name) -> None:
         """Add an action, or bring a retired one back.
@@ -286,7 +277,8 @@ class Bandit:
             ConflictError: An active action has this name.
             UnsupportedError: The algorithm takes no new actions.
         """
-        self._run(lambda state: changes.add_action(state, name))
+        with self._backend.locked:
+            changes.add_action(self._backend.state, name)
 
     def retire_action(self, name: Name) -> None:
         """Never play an action again. Its pending decisions are still learned.
@@ -297,7 +289,8 @@ class Bandit:
         Raises:
             InputError: There is no such action, or it is the last active one.
         """
-        self._run(lambda state: changes.retire_action(state, name))
+        with self._backend.locked:
+            changes.retire_action(self._backend.state, name)
 
     def set_floor(self, name: Name, share: float) -> None:
         """Reserve a share of the traffic for an expert.
@@ -310,7 +303,8 @@ class Bandit:
             InputError: There is no such expert, or the share is out of range.
             UnsupportedError: The algorithm takes no floors.
         """
-        self._run(lambda state: changes.set_floor(state, name, share))
+        with self._backend.locked:
+            changes.set_floor(self._backend.state, name, share)
 
     def set_explore(self, share: float) -> None:
         """Change the `explore` setting.
@@ -322,27 +316,32 @@ class Bandit:
             InputError: The share is out of range.
             UnsupportedError: The algorithm cannot explore for a verdict.
         """
-        self._run(lambda state: changes.set_explore(state, share))
+        with self._backend.locked:
+            changes.set_explore(self._backend.state, share)
 
     @property
     def actions(self) -> list[Name]:
         """The actions' names, in the order of arrays. Retired ones keep their places."""
-        return self._run(lambda state: list(state.actions.names))
+        with self._backend.locked:
+            return list(self._backend.state.actions.names)
 
     @property
     def experts(self) -> list[Name] | None:
         """The experts' names, in the order of arrays, or None. Retired ones keep their places."""
-        return self._run(lambda state: None if state.experts is None else list(state.experts.names))
+        with self._backend.locked:
+            return list(experts.names) if (experts := self._backend.state.experts) else None
 
     @property
     def weights(self) -> Floats:
         """The learner's distribution over the experts, or over the actions if there are none, before floors."""
-        return self._run(BanditState.weights)
+        with self._backend.locked:
+            return self._backend.state.weights()
 
     @property
     def counts(self) -> Counts:
         """The number of decisions by what became of them, and the number of repeated reports by their receipt."""
-        return self._run(BanditState.counts)
+        with self._backend.locked:
+            return self._backend.state.counts()
 
     def leaderboard(
         self, *, incumbent: Name | None = None, confidence: float | None = None
@@ -362,7 +361,9 @@ class Bandit:
             InputError: An argument is invalid.
             UnsupportedError: The algorithm does not know the probabilities with which it plays.
         """
-        position, board = self._run(lambda state: (state.incumbent(incumbent), state.leaderboard(confidence)))
+        with self._backend.locked:
+            state = self._backend.state
+            position, board = state.incumbent(incumbent), state.leaderboard(confidence)
         return board.table(position)
 
     def verdict(self, *, tolerance: float | None = None, confidence: float | None = None) -> Verdict:
@@ -379,7 +380,8 @@ class Bandit:
             InputError: An argument is invalid.
             UnsupportedError: The algorithm does not know the probabilities with which it plays.
         """
-        settings, board = self._run(lambda state: (state.settings, state.leaderboard(confidence)))
+        with self._backend.locked:
+            settings, board = self._backend.state.settings, self._backend.state.leaderboard(confidence)
         return board.verdict(settings.tolerance if tolerance is None else tolerance)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -391,14 +393,8 @@ class Bandit:
         Raises:
             InputError: `path` is a folder, or its folder does not exist.
         """
-
-        def write(state: BanditState) -> None:
-            with replacing(
-                path
-            ) as file:  # The lock is held until then, so a later save cannot be overwritten.
-                serialization.write(state, file)
-
-        self._run(write)
+        with self._backend.locked, replacing(path) as file:
+            serialization.write(self._backend.state, file)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, clock: Callable[[], float] | None = None) -> Self:
@@ -444,8 +440,7 @@ class Bandit:
         return cls._attach(object.__new__(cls), make_backend(*arguments))
 
     def _attach(self, backend: Backend) -> Self:
-        self._backend, state = backend, backend.last_seen()
-        self.algorithm, self.seed = state.algorithm, state.seed
+        self._backend, self.algorithm, self.seed = backend, backend.state.algorithm, backend.state.seed
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -454,6 +449,3 @@ class Bandit:
 
     def __repr__(self) -> str:
         return f"<Bandit{self._backend.describe()}>"
-
-    def _run(self, function: Callable[[BanditState], Result]) -> Result:
-        return self._backend.run(lambda state, _: function(state))

@@ -45,27 +45,30 @@ def entries_needed(kept: int) -> int:
     return kept + kept // 8 + 1
 
 
+def ring_slots(first: int, count: int, length: int) -> Any:
+    """Return the index of consecutive slots in a ring. It is a slice, which copies nothing, unless they wrap."""
+    first %= length
+    return (
+        slice(first, first + count) if first + count <= length else np.arange(first, first + count) % length
+    )
+
+
 def columns(rounds: RoundBuffer, learner: Any, slots: Any) -> State:
-    """Return the advice, distributions and memos in these slots. A slice gives views."""
-    advice = {"picks": rounds.picks[slots], "shares": rounds.shares[slots]}
-    return advice | {
-        "distributions": rounds.distributions[slots],
-        "memos": memo_columns(learner, rounds.memos[slots]),
-    }
+    """Return the advice, distributions and memos in these slots. A slice gives views.
+
+    `learner` names the parts of the memos. Where their layout does not matter, None is faster.
+    """
+    named = {name: getattr(rounds, name)[slots] for name in ("picks", "shares", "distributions")}
+    return named | {"memos": memo_columns(learner, rounds.memos[slots])}
 
 
 def export_decisions(ledger: Ledger, learner: Any, first: int) -> State:
     """Return the entries from decision `first` on, and all else from the oldest pending decision on."""
     rounds, stop = ledger.rounds, ledger.counts["decisions"]
-    whole = columns(rounds, learner, rounds.slot(np.arange(ledger.cursor["oldest_pending"], stop)))
-    entries = rounds.entry(np.arange(first, stop))
-    return {
-        "kind": "decisions",
-        "version": VERSION,
-        "form": rounds.form(),
-        "entries": entries,
-        "whole": whole,
-    }
+    oldest = ledger.cursor["oldest_pending"]
+    whole = columns(rounds, learner, ring_slots(rounds.slot(oldest), stop - oldest, len(rounds.memos)))
+    entries = rounds.entries[ring_slots(first, stop - first, len(rounds.entries))]
+    return {"version": VERSION, "form": rounds.form(), "entries": entries, "whole": whole}
 
 
 def import_decisions(
@@ -77,11 +80,10 @@ def import_decisions(
     rounds = new_buffer(problem, memo, saved["form"], whole, kept, oldest)
     assign(entries := np.zeros(kept, ENTRY), saved["entries"])
     assign(columns(rounds, learner, slice(whole)), saved["whole"], resizing=resizing)
-    if problem.experts > len(
-        known := ledger.rounds.identity
-    ):  # A new action was asleep in the earlier rounds.
+    # A new action was asleep in the earlier rounds.
+    if problem.experts > len(known := ledger.rounds.identity):
         forms = entries["form"][kept - whole :]
         rounds.picks[:whole][forms == PLAIN, : len(known)] = known
         forms[forms == PLAIN] = PICKED
-    rounds.entries[np.arange(stop - kept, stop) % len(rounds.entries)] = entries
+    rounds.entries[ring_slots(stop - kept, kept, len(rounds.entries))] = entries
     return rounds

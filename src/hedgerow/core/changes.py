@@ -17,7 +17,6 @@ from hedgerow.core.settings import Settings
 from hedgerow.core.state import BanditState, Clock
 from hedgerow.core.types import Name
 from hedgerow.errors import InputError, UnsupportedError
-from hedgerow.kernels.arrays import padded
 from hedgerow.kernels.sampler import EXPLORING
 
 
@@ -41,16 +40,9 @@ def new_state(
         )
     experts, actions = None if experts is None else NameIndex("expert", experts), NameIndex("action", actions)
     weighed = experts or actions
-    state = BanditState(
-        actions,
-        experts,
-        algorithm,
-        checked_seed(seed),
-        checked,
-        priors_for(algorithm, weighed, priors),
-        clock,
-    )
-    state.driver.set_floors(floors_for(algorithm, weighed, floors, np.zeros(len(weighed))))
+    weights = priors_for(algorithm, weighed, priors)
+    state = BanditState(actions, experts, algorithm, checked_seed(seed), checked, weights, clock)
+    state.driver.set_floors(floors_for(algorithm, weighed, floors, np.zeros(0)))
     set_explore(state, checked.explore)
     return state
 
@@ -62,15 +54,9 @@ def checked_seed(seed: int | None) -> int:
 def add_expert(state: BanditState, name: Name, prior: float | None = None, floor: float = 0.0) -> None:
     old, driver = experts_of(state), state.driver
     experts, name = old.with_member(name), old.checked(name)
-    floors = floors_for(
-        state.algorithm, experts, {name: floor}, padded(driver.engine.sampler.floors, (len(experts),))
-    )
+    floors = floors_for(state.algorithm, experts, {name: floor}, driver.engine.sampler.floors)
     if len(experts) > len(old):
-        grow(
-            state,
-            experts=len(experts),
-            priors=with_new_expert(state.algorithm, driver.problem.prior_weights, old, prior),
-        )
+        grow(state, len(experts), len(state.actions), prior)
     elif prior is not None:
         raise InputError(f"{name!r} comes back with the weight that it had, so it takes no prior")
     driver.set_floors(floors)
@@ -84,25 +70,16 @@ def retire_expert(state: BanditState, name: Name) -> None:
     name = experts.retire(name)
     state.driver.set_retired(experts.retired)
     state.driver.set_floors(
-        np.where(np.arange(len(experts)) == experts.position(name), 0, state.driver.engine.sampler.floors)
+        floors_for(state.algorithm, experts, {name: 0}, state.driver.engine.sampler.floors)
     )
     state.emit(events.ExpertRetired(name))
 
 
 def add_action(state: BanditState, name: Name) -> None:
-    old, problem = state.actions, state.driver.problem
-    if (count := len(actions := old.with_member(name))) > len(old):
-        if problem.advised:
-            grow(state, actions=count)
-        else:
-            grow(
-                state,
-                actions=count,
-                experts=count,
-                priors=with_new_expert(state.algorithm, problem.prior_weights, old, None),
-            )
+    if len(actions := state.actions.with_member(name)) > len(state.actions):
+        grow(state, len(state.experts or actions), len(actions), None)
     state.set_names(actions, state.experts)
-    state.emit(events.ActionAdded(old.checked(name)))
+    state.emit(events.ActionAdded(actions.checked(name)))
 
 
 def retire_action(state: BanditState, name: Name) -> None:
@@ -119,8 +96,9 @@ def set_floor(state: BanditState, name: Name, share: float) -> None:
 def set_explore(state: BanditState, share: float) -> None:
     if (settings := replace(state.settings, explore=share)).explore:
         state.algorithm.require("takes_floors", "explore")
-    engine, state.settings = state.driver.engine, settings
-    state.next_reallocation = engine.pause_at[0] = engine.sampler.reserved[EXPLORING] = 0
+    state.settings, state.next_reallocation = settings, 0
+    state.driver.engine.sampler.reserved[EXPLORING] = 0
+    state.driver.pause()
     state.emit(events.ExploreSet(settings.explore))
 
 
@@ -130,8 +108,13 @@ def experts_of(state: BanditState) -> NameIndex:
     return state.experts
 
 
-def grow(state: BanditState, **sizes: Any) -> None:
-    problem = replace(state.driver.problem, **sizes)
+def grow(state: BanditState, experts: int, actions: int, prior: float | None) -> None:
+    """Make room for one more expert or action. Without experts, a new action is a new expert too."""
+    problem = replace(old := state.driver.problem, experts=experts, actions=actions)
+    if experts > old.experts:
+        problem = replace(
+            problem, priors=with_new_expert(state.algorithm, old.prior_weights, state.weighed, prior)
+        )
     state.driver.grow(problem, state.weighed.retired, state.records.first_in_memory(), state.now())
     state.next_reallocation = 0
 

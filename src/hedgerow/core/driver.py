@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from hedgerow import verdict
 from hedgerow.algorithms import Algorithm, Problem
 from hedgerow.core import buffers
+from hedgerow.core.assignment import assign
 from hedgerow.core.evidence import EvidenceTracker
 from hedgerow.core.parsing import ALL_ELIGIBLE, NO_ADVICE
 from hedgerow.core.settings import Settings
@@ -28,7 +29,7 @@ Decide = Callable[..., tuple[int, int, float]]
 
 
 class PinnedEngine:
-    """An engine's entries for single calls, without the cost of dispatch. Each compiles when it is first used."""
+    """An engine's entries for single calls, without the cost of dispatch. Each takes `address` first."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -39,18 +40,15 @@ class PinnedEngine:
 
     @cached_property
     def decide_picks(self) -> Decide:
-        return self._bound(entries.decide, NO_ADVICE, ALL_ELIGIBLE, 0.0)
+        return bind(entries.decide, self.address, NO_ADVICE, ALL_ELIGIBLE, 0.0)
 
     @cached_property
     def decide_shares(self) -> Decide:
-        return self._bound(entries.decide, np.zeros((1, 1)), ALL_ELIGIBLE, 0.0)
+        return bind(entries.decide, self.address, np.zeros((1, 1)), ALL_ELIGIBLE, 0.0)
 
     @cached_property
     def record(self) -> Callable[..., bool]:
-        return self._bound(entries.record, 0, 0.0, 0.0)
-
-    def _bound(self, entry: Callable[..., Any], *example: Any) -> Callable[..., Any]:
-        return partial(bind(entry, self.address, *example), self.address)
+        return bind(entries.record, self.address, 0, 0.0, 0.0)
 
 
 class EngineDriver:
@@ -69,13 +67,12 @@ class EngineDriver:
         policy["max_span"] = buffers.max_span(problem, memo, ledger.rounds.form())
         sampler = new_sampler(seed, problem.experts, problem.actions)
         self.engine = Engine(learner, sampler, ledger, NONE_RETIRED, np.zeros(1, np.int64))
-        self.pinned = PinnedEngine(self.engine)
+        self.pinned, self._until, self._pause_at = PinnedEngine(self.engine), 0.0, 0.0
         self.tracker = EvidenceTracker(verdict.start(problem.experts, problem.actions, incumbent))
 
     def record_many(self, numbers: Integers, losses: Floats, now: float) -> Flags:
-        entries.record_many(
-            self.pinned.address, numbers, losses, now, accepted := np.zeros(len(numbers), np.bool_)
-        )
+        accepted = np.zeros(len(numbers), np.bool_)
+        entries.record_many(self.pinned.address, numbers, losses, now, accepted)
         return accepted
 
     def close_windows(self, now: float) -> None:
@@ -90,10 +87,9 @@ class EngineDriver:
         # A copy of the learner makes one decision, which shows its distribution over the actions.
         sizes, memo = (self.problem.experts, self.problem.actions), self.algorithm.memo_size(self.problem)
         sampler, ledger = new_sampler(0, *sizes), new_ledger(new_rounds(1, 1, *sizes, memo, PICKED))
-        trial = Engine(
-            copy.deepcopy(self.engine.learner), sampler, ledger, NONE_RETIRED, np.ones(1, np.int64)
-        )
-        PinnedEngine(trial).decide_picks(NO_ADVICE, ~retired, 0.0)
+        learner, pause_at = copy.deepcopy(self.engine.learner), np.ones(1, np.int64)
+        trial = PinnedEngine(Engine(learner, sampler, ledger, NONE_RETIRED, pause_at))
+        trial.decide_picks(trial.address, NO_ADVICE, ~retired, 0.0)
         return sampler.mixture
 
     def make_room(self, form: int, first: int, until: float, now: float) -> None:
@@ -105,32 +101,45 @@ class EngineDriver:
         rounds, decisions = self.engine.ledger.rounds, int(self.counts["decisions"])
         is_full = decisions - self.tracker.counted >= len(rounds.memos)
         if is_full or form > rounds.form() or buffers.entries_needed(decisions - first) > len(rounds.entries):
-            saved = self._export_to_fit(self.problem, form, first, now)
-            self.load_decisions(saved, self.engine.learner, self.problem, resizing=True)
+            saved = self._export_to_fit(self.problem, None, form, first, now)
+            self.load_decisions(saved, None, self.problem, resizing=True)
             rounds = self.engine.ledger.rounds
-        self.engine.pause_at[0] = min(
-            until, self.tracker.counted + len(rounds.memos), first + len(rounds.entries)
+        self._until = min(until, first + len(rounds.entries))
+        self.resume()
+
+    def resume(self) -> bool:
+        """Free the slots of closed decisions, and return whether that lets the engine go further."""
+        self.tracker.catch_up(ledger := self.engine.ledger)
+        before, self._pause_at = (
+            self._pause_at,
+            min(self._until, self.tracker.counted + len(ledger.rounds.memos)),
         )
+        self.engine.pause_at[0] = self._pause_at
+        return self._pause_at > before
+
+    def pause(self) -> None:
+        """Make the next decision wait for a call to `make_room`."""
+        self._until = self._pause_at = self.engine.pause_at[0] = 0
 
     def grow(self, problem: Problem, retired: Flags, first: int, now: float) -> None:
         """Take on appended experts or actions."""
         self.algorithm.require("takes_new_members", "new experts or actions")
-        saved, old = self._export_to_fit(problem, PICKED, first, now), self.engine.sampler
-        self.load_decisions(
-            saved, self.algorithm.resize(self.engine.learner, problem, retired), problem, resizing=True
+        saved, old = (
+            self._export_to_fit(problem, self.engine.learner, PICKED, first, now),
+            self.engine.sampler,
         )
-        floors, needs = (padded(array, (problem.experts,)) for array in (old.floors, old.needs))
-        sampler = new_sampler(0, problem.experts, problem.actions)
-        self._replace(
-            sampler=sampler._replace(stream=old.stream, floors=floors, needs=needs, reserved=old.reserved)
-        )
+        learner = self.algorithm.resize(self.engine.learner, problem, retired)
+        self.load_decisions(saved, learner, problem, resizing=True)
+        self._replace(learner=learner, sampler=new_sampler(0, problem.experts, problem.actions))
+        assign(self.engine.sampler.export_state(), old.export_state(), resizing=True)
+        self.set_floors(padded(old.floors, (problem.experts,)))
         self.tracker.evidence = verdict.resize(self.tracker.evidence, problem.experts, problem.actions)
 
     def load_decisions(self, saved: State, learner: Any, problem: Problem, *, resizing: bool = False) -> None:
         ledger, memo = self.engine.ledger, self.algorithm.memo_size(problem)
         rounds = buffers.import_decisions(saved, ledger, learner, problem, memo, resizing=resizing)
         ledger.policy["max_span"], self.problem = buffers.max_span(problem, memo, rounds.form()), problem
-        self._replace(learner=learner, ledger=ledger._replace(rounds=rounds))
+        self._replace(ledger=ledger._replace(rounds=rounds))
 
     def set_retired(self, retired: Flags) -> None:
         self._replace(retired=retired.copy() if retired.any() else NONE_RETIRED)
@@ -139,7 +148,7 @@ class EngineDriver:
         self.engine.sampler.floors[:] = floors
         self.engine.sampler.reserved[FLOORS] = floors.sum()
 
-    def _export_to_fit(self, problem: Problem, form: int, first: int, now: float) -> State:
+    def _export_to_fit(self, problem: Problem, learner: Any, form: int, first: int, now: float) -> State:
         """Return the decisions, for buffers that suit `problem` and `form`. If fewer fit, evict the oldest."""
         ledger = self.engine.ledger
         form = max(form, ledger.rounds.form())
@@ -147,8 +156,9 @@ class EngineDriver:
         if self.counts["decisions"] - self.cursor["oldest_pending"] > ledger.policy["max_span"]:
             self.close_windows(now)
         self.tracker.catch_up(ledger)
-        return buffers.export_decisions(ledger, self.engine.learner, first) | {"form": form}
+        return buffers.export_decisions(ledger, learner, first) | {"form": form}
 
     def _replace(self, **parts: Any) -> None:
         self.engine = self.engine._replace(**parts)
-        self.engine.pause_at[0], self.pinned = 0, PinnedEngine(self.engine)
+        self.pinned = PinnedEngine(self.engine)
+        self.pause()

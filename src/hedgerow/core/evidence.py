@@ -30,21 +30,11 @@ class EvidenceTracker:
         self.catch_up(ledger)
         entries = ledger.rounds.entries
         later = np.arange(self.counted, ledger.counts["decisions"]) % len(entries)
-        pending, counted = (
-            np.cumsum(entries["status"][later] == PENDING),
-            int(self.evidence.totals["rounds"][0]),
-        )
-        rounds = counted + 1 + np.arange(len(pending))
-        widths = np.where(
-            pending <= MAX_PENDING_SHARE * rounds, pending / rounds + WIDTH / np.sqrt(rounds), np.inf
-        )
-        if widths.min(initial=np.inf) >= WIDTH / np.sqrt(max(counted, 1)):
+        pending = np.cumsum(entries["status"][later] == PENDING)
+        rounds = self.evidence.totals["rounds"] + np.arange(len(pending) + 1)  # This is with 0, 1, 2... more.
+        shares = np.append(0, pending / rounds[1:])
+        widths = np.where(shares <= MAX_PENDING_SHARE, shares + WIDTH / np.sqrt(rounds.clip(1)), np.inf)
+        if not (more := int(widths.argmin())):
             return self.evidence
-        count(
-            copy := self.evidence.copy(),
-            ledger.rounds,
-            self.counted,
-            self.counted + int(widths.argmin()) + 1,
-            True,
-        )
+        count(copy := self.evidence.copy(), ledger.rounds, self.counted, self.counted + more, True)
         return copy

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ MAX_ID_LENGTH = 256
 OWN_IDS = 2**40  # Callers may not choose this many ids, from `first` on.
 NEW = -1  # This stands for a decision's number when a request is no retry.
 
-Identity = tuple[str, str]  # These are a caller's id and the fingerprint of its request.
+Identity = tuple[str, str] | None  # These are the caller's id, if it gave one, and the request's fingerprint.
 
 
 class IdResolver:
@@ -61,36 +62,30 @@ class IdResolver:
                 return numbers
         keys = by_row(self.key, ids := list(ids))
         found = self._records.find([key for key in keys if type(key) is str])
-        return np.array(by_row(lambda id, key: known_number(id, key, found, decisions), ids, keys), np.int64)
+        return np.array(by_row(known_number, ids, keys, repeat(found), repeat(decisions)), np.int64)
 
     def identify(self, id: Any, advice: NDArray[Any], eligible: Flags | None) -> tuple[Identity, int]:
         """Return a request's identity, and the number of the decision that it retries or else NEW."""
         self._records.trim_ids()
         identity = self._identity(id, advice, eligible)
-        return identity, retried(id, identity, self._records.find(identity[:1]))
+        return identity, retried(id, identity, self._records.find(identity[:1] if identity else ()))
 
-    def identify_many(
-        self, ids: Any, advice: NDArray[Any], eligible: Any
-    ) -> tuple[list[Identity | None], Integers]:
+    def identify_many(self, ids: Any, advice: NDArray[Any], eligible: Any) -> tuple[list[Identity], Integers]:
         """Do as `identify` does for each row. A row whose id is None is new, and has no identity."""
         if isinstance(ids, str) or not hasattr(ids, "__len__") or len(ids) != len(advice):
             raise InputError(f"ids needs an entry for each of the {len(advice)} decisions")
         self._records.trim_ids()
-        masks = [None] * len(ids) if eligible is None else eligible
-        identities = by_row(
-            lambda id, *request: None if id is None else self._identity(id, *request), ids, advice, masks
-        )
-        if len(keys := {identity[0] for identity in identities if identity}) < len(ids) - identities.count(
-            None
-        ):
+        masks = repeat(None) if eligible is None else eligible
+        identities = by_row(self._identity, ids, advice, masks)
+        keys = [identity[0] for identity in identities if identity]
+        if len(set(keys)) < len(keys):
             raise ConflictError("the batch uses an id twice")
-        found = self._records.find(keys)
-        numbers = by_row(
-            lambda id, identity: retried(id, identity, found) if identity else NEW, ids, identities
-        )
+        numbers = by_row(retried, ids, identities, repeat(self._records.find(keys)))
         return identities, np.array(numbers, np.int64)
 
     def _identity(self, id: Any, advice: NDArray[Any], eligible: Flags | None) -> Identity:
+        if id is None:
+            return None
         if isinstance(key := self.key(id), int):
             raise ConflictError(f"the id {id!r} is one of those that the bandit gives out itself")
         return key, fingerprint(advice, eligible)
@@ -106,9 +101,11 @@ def known_number(id: Any, key: Any, found: Mapping[str, IdRecord], decisions: in
 
 def retried(id: Any, identity: Identity, found: Mapping[str, IdRecord]) -> int:
     """Return the number of the decision that a request retries, or NEW. A retry must repeat the request."""
-    if (earlier := found.get(identity[0])) and earlier.fingerprint != identity[1]:
+    if not identity or not (earlier := found.get(identity[0])):
+        return NEW
+    if earlier.fingerprint != identity[1]:
         raise ConflictError(f"the id {id!r} was already used for a different request")
-    return earlier.number if earlier else NEW
+    return earlier.number
 
 
 def repeat_receipt(status: int, recorded_loss: float, loss: float) -> Receipt:

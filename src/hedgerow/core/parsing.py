@@ -13,7 +13,6 @@ from hedgerow.errors import InputError
 from hedgerow.kernels.advice import ASLEEP
 from hedgerow.kernels.arrays import Flags, Floats
 from hedgerow.kernels.engine import first_invalid
-from hedgerow.kernels.validate import faulty_rows
 
 AdviceLike = Mapping[Any, Any] | Sequence[Any] | NDArray[Any]
 Eligible = Iterable[Any] | NDArray[Any]
@@ -114,14 +113,15 @@ class RequestParser:
         if self.experts is None:
             count = len(by_row(self.advice, given)) if isinstance(given, list) else given
             return np.zeros((checks.whole("the number of decisions", count, 0), 0), np.int64)
-        advice, experts = self.stacked(given, self.experts), len(self.experts)
-        shares = np.empty((len(self.actions) * (advice.ndim == 3), experts))
-        if (
-            first_invalid(advice, len(self.actions), np.empty(experts, np.int32), shares, np.empty(experts))
-            >= 0
-        ):
+        if self.first_invalid(advice := self.stacked(given, self.experts)) >= 0:
             by_row(self.check, advice)
         return advice
+
+    def first_invalid(self, rows: NDArray[Any]) -> int:
+        """Return the first of these rows of advice that the engine would refuse, or -1."""
+        experts, actions = rows.shape[1], len(self.actions)
+        picks, shares = np.empty(experts, np.int32), np.empty((actions * (rows.ndim == 3), experts))
+        return first_invalid(rows, actions, picks, shares, np.empty(experts))
 
     def stacked(self, given: Any, experts: NameIndex) -> NDArray[Any]:
         if isinstance(given, np.ndarray) and given.ndim > 1 and given.dtype.kind not in "OU":
@@ -139,17 +139,11 @@ class RequestParser:
 
     def check(self, advice: NDArray[Any]) -> None:
         """Raise an error that names the expert, if an array from `advice` has an invalid value."""
-        if advice.ndim == 1:
-            faults = (advice < ASLEEP) | (advice >= len(self.actions))
+        if self.experts and (expert := self.first_invalid(advice.reshape(-1, 1, *advice.shape[1:]))) >= 0:
             rule = f"an action from 0 to {len(self.actions) - 1}, or -1 to abstain"
-        else:
-            faults = faulty_rows(advice)
-            rule = "probabilities that sum to 1, or all zeros to abstain"
-        if self.experts and faults.any():
-            expert = int(faults.argmax())
-            raise InputError(
-                f"advice of expert {self.experts.names[expert]!r} must be {rule}, not {advice[expert]}"
-            )
+            rule = rule if advice.ndim == 1 else "probabilities that sum to 1, or all zeros to abstain"
+            name = self.experts.names[expert]
+            raise InputError(f"advice of expert {name!r} must be {rule}, not {advice[expert]}")
 
     def mask(self, given: Any) -> Flags | None:
         """Return a mask of the actions, from their names, a mask, or an integer array of positions."""
@@ -178,10 +172,8 @@ class RequestParser:
             return None
         if not isinstance(given, Sequence | np.ndarray) or len(given) != rows:
             raise InputError(f"eligible needs an entry for each of the {rows} decisions")
-        is_table = (
-            isinstance(given, np.ndarray) and given.dtype == bool and given.shape == (rows, len(self.actions))
-        )
-        return given if is_table else by_row(self.mask, given)
+        is_mask = isinstance(given, np.ndarray) and given.dtype == bool
+        return given if is_mask and np.shape(given) == (rows, len(self.actions)) else by_row(self.mask, given)
 
     def eligible(self, mask: Flags) -> Flags:
         """Return the actions that may be played: those in `mask`, less the retired ones."""

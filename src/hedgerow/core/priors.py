@@ -9,7 +9,7 @@ from hedgerow import checks
 from hedgerow.algorithms import Algorithm
 from hedgerow.core.names import NameIndex
 from hedgerow.errors import InputError
-from hedgerow.kernels.arrays import Floats
+from hedgerow.kernels.arrays import Floats, padded
 
 MIN_PRIOR = 1e-12
 Shares = Mapping[Any, float] | None
@@ -39,8 +39,8 @@ def with_new_expert(algorithm: Algorithm, priors: Floats, experts: NameIndex, sh
 
 
 def floors_for(algorithm: Algorithm, experts: NameIndex, shares: Shares, old: Floats) -> Floats:
-    """Return the `old` floors, with those in `shares` changed."""
-    floors = with_shares(old.copy(), experts, shares or {}, "floor", 0)
+    """Return the `old` floors, with zeros for new experts and those in `shares` changed."""
+    floors = with_shares(padded(old, (len(experts),)), experts, shares or {}, "floor", 0)
     if floors.any():
         algorithm.require("takes_floors", "traffic floors")
     if floors.sum() >= 1:

@@ -37,11 +37,8 @@ class DecisionStore:
 
     def first_needed(self) -> int:
         """Return the oldest decision that is pending or among the last `remember`."""
-        oldest_pending, decisions = (
-            int(self.driver.cursor["oldest_pending"]),
-            int(self.driver.counts["decisions"]),
-        )
-        return max(min(oldest_pending, decisions - self.remember), 0)
+        recent = int(self.driver.counts["decisions"]) - self.remember
+        return max(min(int(self.driver.cursor["oldest_pending"]), recent), 0)
 
     def first_in_memory(self) -> int:
         return self.first_needed()
@@ -52,9 +49,8 @@ class DecisionStore:
 
     def fetch(self, numbers: Integers) -> Records:
         """Return the records of these decisions, or FORGOTTEN for those that are gone."""
-        records: Records = self.driver.engine.ledger.rounds.entry(numbers)[list(RECORD.names or ())].astype(
-            RECORD
-        )
+        entries = self.driver.engine.ledger.rounds.entry(numbers)
+        records: Records = entries[list(RECORD.names or ())].astype(RECORD)
         records[numbers < self.first_in_memory()] = FORGOTTEN
         return records
 

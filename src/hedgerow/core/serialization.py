@@ -22,7 +22,6 @@ from hedgerow.core.settings import Settings
 from hedgerow.core.state import BanditState, Clock
 from hedgerow.errors import StorageError
 from hedgerow.kernels.arrays import State
-from hedgerow.kernels.evidence.layout import COMPARISON
 
 FORMAT = 2
 DAMAGE = (zipfile.BadZipFile, ValueError, LookupError, TypeError, EOFError, OSError, RuntimeError)
@@ -45,30 +44,25 @@ def definition(state: BanditState) -> dict[str, Any]:
 
 def components(state: BanditState) -> dict[str, State]:
     """Return views of the arrays whose shapes do not depend on the number of decisions."""
-    engine, evidence = state.driver.engine, state.driver.tracker.evidence
-    parts: dict[str, Any] = {
-        "sampler": engine.sampler,
-        "ledger": engine.ledger,
-        "delay": engine.ledger.delay,
-        "evidence": evidence,
-    }
-    retired = {"actions": state.actions.retired} | (
-        {"experts": state.experts.retired} if state.experts else {}
-    )
-    return {name: part.export_state() for name, part in parts.items()} | {
+    engine, retired = state.driver.engine, {"actions": state.actions.retired}
+    if state.experts:
+        retired["experts"] = state.experts.retired
+    return {
         "learner": learner_state(engine.learner),
+        "sampler": engine.sampler.export_state(),
+        "ledger": engine.ledger.export_state(),
+        "delay": engine.ledger.delay.export_state(),
+        "evidence": state.driver.tracker.evidence.export_state(),
         "retired": {"kind": "retired", "version": 1, **retired},
     }
 
 
 def export_state(state: BanditState) -> State:
-    engine = state.driver.engine
+    engine, first = state.driver.engine, state.records.first_in_memory()
     state.records.trim_ids()
     state.driver.tracker.catch_up(engine.ledger)
     saved: State = components(state)
-    saved["decisions"] = buffers.export_decisions(
-        engine.ledger, engine.learner, state.records.first_in_memory()
-    )
+    saved["decisions"] = buffers.export_decisions(engine.ledger, engine.learner, first)
     saved["learner"]["memos"] = saved["decisions"]["whole"].pop("memos")  # They migrate with their learner.
     return saved | {
         "format": FORMAT,
@@ -97,12 +91,9 @@ def import_state(saved: State, clock: Clock | None, store: type[DecisionStore]) 
     for name, live in components(state).items():
         parts[name] = dict(migrations.upgrade(live["kind"], saved[name], live["version"]))
     decisions = migrations.upgrade("decisions", saved["decisions"], buffers.VERSION)
-    decisions["whole"]["memos"], count = (
-        parts["learner"].pop("memos"),
-        len(parts["evidence"]["leads"]["sums"]),
-    )
-    driver.tracker.evidence = driver.tracker.evidence._replace(
-        comparisons=np.zeros(count, COMPARISON), leads=np.zeros((3, count, driver.problem.experts))
+    decisions["whole"]["memos"] = parts["learner"].pop("memos")
+    driver.tracker.evidence = driver.tracker.evidence.with_comparisons(
+        len(parts["evidence"]["leads"]["sums"])
     )
     assign(components(state), parts)
     driver.tracker.counted = int(driver.cursor["oldest_pending"])

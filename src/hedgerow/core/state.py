@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -16,19 +16,9 @@ from hedgerow.core.idempotency import NEW, OWN_IDS, Identity, IdResolver, repeat
 from hedgerow.core.names import NameIndex
 from hedgerow.core.parsing import RequestParser
 from hedgerow.core.records import DecisionStore, IdRecord
+from hedgerow.core.requests import Cancellation, Outcome, OutcomeBatch, Request, RequestBatch
 from hedgerow.core.settings import Settings
-from hedgerow.core.types import (
-    Cancellation,
-    Counts,
-    Decision,
-    Decisions,
-    Name,
-    Outcome,
-    OutcomeBatch,
-    Receipt,
-    Request,
-    RequestBatch,
-)
+from hedgerow.core.types import Counts, Decision, Decisions, Name, Receipt
 from hedgerow.errors import HorizonError, InputError, UnsupportedError
 from hedgerow.kernels import engine
 from hedgerow.kernels.arrays import Flags, Floats, Integers
@@ -66,9 +56,8 @@ class BanditState:
         self.repeats: Counter[str] = Counter()  # This counts the receipts other than "accepted".
         self.in_losses = False  # Outcomes have been reported as losses, so they are shown that way.
         self.next_reallocation = 0
-        self.events: list[Event] | None = (
-            None  # A store gives it a list, and writes what is added to its journal.
-        )
+        # A store gives it a list, and writes what is added to its journal.
+        self.events: list[Event] | None = None
         self.clock, self.epoch = (clock, 0.0) if clock else (time.monotonic, time.time() - time.monotonic())
 
     def decide(self, request: Request) -> Decision:
@@ -84,21 +73,19 @@ class BanditState:
         while True:
             pinned = self.driver.pinned
             decide = pinned.decide_shares if advice.ndim == 2 else pinned.decide_picks
-            number, action, probability = decide(advice, eligible, now)
+            number, action, probability = decide(pinned.address, advice, eligible, now)
             if number >= 0:
                 break
-            parser.check(advice)
-            self._make_room(engine.form_needed(advice, eligible), 1, now)
+            if number != engine.PAUSED or not self.driver.resume():
+                parser.check(advice)
+                self._make_room(engine.form_needed(advice, eligible), 1, now)
         if identity:
             self.records.ids[identity[0]] = IdRecord(number, identity[1])
         if self.events is not None:
             answer = np.array([action]), np.array([probability])
-            self._emit_decisions(
-                number, advice[None], eligible[None], [identity] if identity else [], *answer
-            )
-        return Decision(
-            request.id if identity else self.ids.first + number, self.actions.names[action], probability
-        )
+            self._emit_decisions(number, advice[None], eligible[None], [identity], *answer)
+        id = request.id if identity else self.ids.first + number
+        return Decision(id, self.actions.names[action], probability)
 
     def decide_many(self, batch: RequestBatch) -> Decisions:
         """Decide every request in the batch, or none."""
@@ -109,9 +96,7 @@ class BanditState:
             raise InputError(f"a stored batch holds at most {most / 2**20:.0f} MB of advice")
         if batch.ids is None:
             actions, probabilities = self.decide_parsed(advice, eligible, [])
-            return Decisions(
-                np.arange(first, first + len(advice)), self.actions.array[actions], probabilities
-            )
+            return Decisions(first + np.arange(len(advice)), self.actions.array[actions], probabilities)
         identities, numbers = self.ids.identify_many(batch.ids, advice, masks)
         new, actions, probabilities = numbers == NEW, np.zeros(len(advice), np.int64), np.zeros(len(advice))
         if not new.all():
@@ -127,7 +112,7 @@ class BanditState:
         self,
         advice: NDArray[Any],
         eligible: Flags,
-        identities: list[Identity | None],
+        identities: list[Identity],
         answers: tuple[Integers, Floats] | None = None,
     ) -> tuple[Integers, Floats]:
         """Decide new, valid requests. A replay gives the `answers` that were acknowledged, and they stand."""
@@ -149,7 +134,8 @@ class BanditState:
         loss = math.nan if type(outcome) is Cancellation else self.settings.loss(outcome.reward, outcome.loss)
         if type(id) is not int or not 0 <= (number := id - self.ids.first) < OWN_IDS:
             number = self.ids.number(id, self.decisions)
-        accepted = self.driver.pinned.record(number, loss, self.clock() + self.epoch)
+        pinned = self.driver.pinned
+        accepted = pinned.record(pinned.address, number, loss, self.clock() + self.epoch)
         if accepted and self.events is None:
             self.in_losses |= in_losses
             return ACCEPTED
@@ -164,9 +150,8 @@ class BanditState:
         return self.record_parsed(numbers, losses, in_losses)
 
     def record_parsed(self, numbers: Integers, losses: Floats, in_losses: bool) -> list[Receipt]:
-        return self._receipts(
-            numbers, losses, self.driver.record_many(numbers, losses, self.now()), in_losses
-        )
+        accepted = self.driver.record_many(numbers, losses, self.now())
+        return self._receipts(numbers, losses, accepted, in_losses)
 
     @property
     def decisions(self) -> int:
@@ -231,28 +216,27 @@ class BanditState:
                 f"{self.algorithm} has made {decisions:,} decisions and cannot make {more:,} more: "
                 "nothing is proved past its horizon. Start another bandit, or use Auto, which needs none"
             )
+        if self.settings.explore and decisions >= self.next_reallocation:
+            sampler = self.driver.engine.sampler
+            sampler.needs[:] = self.leaderboard().needs(self.settings.tolerance)
+            sampler.reserved[EXPLORING] = self.settings.explore * min(sampler.needs.max(), 1)
+            self.next_reallocation = decisions + max(decisions // REALLOCATIONS, 100)
         if self.settings.explore:
-            if decisions >= self.next_reallocation:
-                sampler = self.driver.engine.sampler
-                sampler.needs[:] = self.leaderboard().needs(self.settings.tolerance)
-                sampler.reserved[EXPLORING] = self.settings.explore * min(sampler.needs.max(), 1)
-                self.next_reallocation = decisions + max(decisions // REALLOCATIONS, 100)
             until = min(until, self.next_reallocation)
         self.driver.make_room(form, self.records.first_in_memory(), until, now)
 
     def _emit_decisions(
-        self, first: int, advice: Any, eligible: Flags, ids: Sequence[Any], *answers: Any
+        self, first: int, advice: Any, eligible: Flags, ids: list[Any], *answers: Any
     ) -> None:
-        self.emit(DecisionsMade(first, advice, eligible, self.driver.engine.retired, list(ids), *answers))
+        retired = self.driver.engine.retired
+        self.emit(DecisionsMade(first, advice, eligible, retired, ids if any(ids) else [], *answers))
 
     def _receipts(self, numbers: Integers, losses: Floats, accepted: Flags, in_losses: bool) -> list[Receipt]:
         receipts, repeats = [ACCEPTED] * len(numbers), Counter[str]()
         if len(rows := np.flatnonzero(~accepted)):
             closed = self.records.fetch(numbers[rows])[["status", "loss"]].tolist()
-            for row, (status, recorded), loss in zip(
-                rows.tolist(), closed, losses[rows].tolist(), strict=True
-            ):
-                receipts[row] = repeat_receipt(status, recorded, loss)
+            for row, (status, recorded) in zip(rows.tolist(), closed, strict=True):
+                receipts[row] = repeat_receipt(status, recorded, losses[row])
                 repeats[receipts[row].value] += 1
             self.repeats += repeats
         self.in_losses |= in_losses

@@ -1,9 +1,9 @@
-"""The values that go into a bandit and come out of it, through every interface."""
+"""The values that a bandit gives back, through every interface."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
 import msgspec
 import numpy as np
@@ -11,55 +11,6 @@ from numpy.typing import NDArray
 
 Name = str | int | float
 DecisionId = str | int
-
-
-class Request(msgspec.Struct, gc=False):
-    """A request for one decision, as its caller gave it. `Bandit.choose` describes the fields."""
-
-    advice: Any = None
-    eligible: Any = None
-    id: Any = None
-
-
-class RequestBatch(NamedTuple):
-    """Requests by column. A column is None if no request has that field."""
-
-    advice: Any
-    eligible: Any = None
-    ids: Any = None
-
-    @staticmethod
-    def of(requests: Sequence[Request]) -> "RequestBatch":
-        advice, *others = ([getattr(one, field) for one in requests] for field in Request.__struct_fields__)
-        return RequestBatch(
-            advice, *(None if column.count(None) == len(column) else column for column in others)
-        )
-
-
-class Outcome(msgspec.Struct, gc=False):
-    """The reward or the loss of one decision, as its caller gave it."""
-
-    id: Any
-    reward: Any = None
-    loss: Any = None
-
-
-class Cancellation(Outcome, gc=False):
-    """The outcome of a decision that was never shown."""
-
-
-class OutcomeBatch(NamedTuple):
-    """Outcomes by column. Each row has a reward or a loss."""
-
-    ids: Any
-    rewards: Any = None
-    losses: Any = None
-
-    @staticmethod
-    def of(outcomes: Sequence[Outcome]) -> "OutcomeBatch":
-        return OutcomeBatch(
-            *([getattr(one, field) for one in outcomes] for field in Outcome.__struct_fields__)
-        )
 
 
 class Decision(msgspec.Struct, frozen=True, gc=False):

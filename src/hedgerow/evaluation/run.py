@@ -81,9 +81,8 @@ def evaluate(
     del chooser  # and its sample
 
     evidence = verdict.start(len(names), 1, rival)
-    verdict.Leaderboard(evidence, names, confidence=confidence).verdict(
-        tolerance
-    )  # refuses bad settings early
+    # refuses bad settings early
+    verdict.Leaderboard(evidence, names, confidence=confidence).verdict(tolerance)
     robust, audit, rows = Robust(len(names), segments.layers), Audit(), 0
     for batch, given in advised(source, chosen, columns):
         rounds = _rounds(batch, source, segments)

@@ -12,7 +12,8 @@ from hedgerow.kernels.rounds import CompiledLearner
 from hedgerow.kernels.sampler import Sampler
 from hedgerow.kernels.validate import INVALID, take_advice
 
-REFUSED = -1  # This stands in place of a decision's number. Nothing has changed.
+# These stand in place of a decision's number, and mean that nothing has changed. INVALID is the third.
+PAUSED, NO_ROOM_FOR_FORM = -2, -3
 
 
 @kernel
@@ -31,12 +32,14 @@ class Engine(NamedTuple):
 
     def decide(self, given: NDArray[Any], eligible: Flags, now: float) -> tuple[int, int, float]:
         ledger, rounds, number = self.ledger, self.ledger.rounds, self.ledger.counts["decisions"]
-        if number >= self.pause_at[0] or form_needed(given, eligible) > rounds.form():
-            return REFUSED, 0, 0.0
+        if form_needed(given, eligible) > rounds.form():
+            return NO_ROOM_FOR_FORM, 0, 0.0
+        if number >= self.pause_at[0]:
+            return PAUSED, 0, 0.0
         # The advice goes into a free slot, where it changes nothing until the decision is opened.
         form = rounds.store_advice(number, given, len(self.sampler.mixture), self.retired, eligible)
         if form == INVALID:
-            return REFUSED, 0, 0.0
+            return INVALID, 0, 0.0
         ledger.expire(self.learner, now, 1)
         ledger.presume_silent(self.learner)
         action, probability = rounds.decide(number, form, eligible, self.learner, self.sampler)
@@ -46,7 +49,7 @@ class Engine(NamedTuple):
 
 @entry
 def decide(engine: Engine, given: NDArray[Any], eligible: Flags, now: float) -> tuple[int, int, float]:
-    """Return a new decision's number, action and probability. Invalid advice or a pause gives REFUSED."""
+    """Return a new decision's number, action and probability. A negative number is a refusal."""
     return engine.decide(given, eligible, now)
 
 
@@ -62,7 +65,7 @@ def decide_many(
         engine.sampler.force(actions[row], probabilities[row])
         number, action, probability = engine.decide(given[row], eligible[row], now)
         engine.sampler.force(0, 0.0)
-        if number == REFUSED:
+        if number < 0:
             return row
         actions[row], probabilities[row] = action, probability
     return len(actions)

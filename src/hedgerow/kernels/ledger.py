@@ -10,13 +10,8 @@ from hedgerow.kernels.compiler.jit import compiled, kernel
 from hedgerow.kernels.delay import DelayModel, new_delay_model
 from hedgerow.kernels.rounds import CompiledLearner, RoundBuffer
 
-PENDING, REWARDED, DEFAULTED, DISCARDED, CANCELLED = (
-    0,
-    2,
-    3,
-    4,
-    5,
-)  # These codes are stored, so never change one.
+# These codes are stored, so never change one.
+PENDING, REWARDED, DEFAULTED, DISCARDED, CANCELLED = 0, 2, 3, 4, 5
 STATUS_NAMES: dict[int, Any] = {
     PENDING: "pending",
     REWARDED: "rewarded",
@@ -105,12 +100,8 @@ def teach(rounds: RoundBuffer, number: int, learner: CompiledLearner, loss: floa
 
 @kernel
 def close(ledger: Ledger, learner: Any, number: int, status: int, loss: float) -> None:
-    rounds, counts, cursor, default = (
-        ledger.rounds,
-        ledger.counts,
-        ledger.cursor,
-        ledger.policy["default_loss"],
-    )
+    rounds, counts, cursor = ledger.rounds, ledger.counts, ledger.cursor
+    default = ledger.policy["default_loss"]
     if number >= ledger.delay.statistics["presumed"]:
         if not math.isnan(loss):
             teach(rounds, number, learner, loss)

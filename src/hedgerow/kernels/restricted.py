@@ -45,9 +45,8 @@ class RestrictedLearner(NamedTuple):
         self.learner.weigh(self.shown)
 
     def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
-        action = max(
-            sampler.follow(advice, self.pick(sampler.stream)), 0
-        )  # A run with a sleeping expert is refused.
+        # A run with a sleeping expert is refused.
+        action = max(sampler.follow(advice, self.pick(sampler.stream)), 0)
         advice.backing(action, 0.0, self.column)
         return action, self.probability()
 

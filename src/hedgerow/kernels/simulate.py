@@ -39,9 +39,8 @@ class World(Protocol):
 class Score(NamedTuple):
     """Losses so far, and the state of the run at each checkpoint."""
 
-    totals: (
-        Floats  # [N + 1] Each expert's loss and then the learner's, which a sleeping expert is charged too.
-    )
+    # [N + 1] Each expert's loss and then the learner's, which a sleeping expert is charged too.
+    totals: Floats
     latest: Floats  # [N] The experts' losses in the latest round.
     spoke: Flags  # [N] Whether the expert has ever been awake.
     slept: Flags  # [N] Whether it has ever been asleep.

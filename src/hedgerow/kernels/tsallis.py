@@ -36,12 +36,8 @@ class TsallisSolver(NamedTuple):
 
     def export_state(self) -> State:
         """The last solution is included, because the next step starts from it."""
-        return {
-            "losses": self.losses,
-            "weights": self.weights,
-            "bases": self.bases,
-            "inverses": self.inverses,
-        }
+        solution = {"weights": self.weights, "bases": self.bases, "inverses": self.inverses}
+        return {"losses": self.losses, **solution}
 
 
 @kernel

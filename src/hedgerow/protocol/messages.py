@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from hedgerow.core.types import Decision, Outcome, Receipt, Request
+from hedgerow.core.requests import Outcome, Request
+from hedgerow.core.types import Decision, Receipt
 from hedgerow.protocol import limits
 from hedgerow.verdict.result import Kind
 

@@ -15,9 +15,8 @@ from hedgerow.store.backend import StoredBackend, log
 from hedgerow.store.replica import Replica
 
 Result = TypeVar("Result")
-RowOperation = Callable[
-    [Replica, list[Any]], list[Any]
-]  # It gives a result for each row, or changes nothing.
+# It gives a result for each row, or changes nothing.
+RowOperation = Callable[[Replica, list[Any]], list[Any]]
 
 
 class Job(NamedTuple):
@@ -56,7 +55,7 @@ class RequestBatcher:
 
     def prepare(self) -> BanditState:
         """Load and compile, if that is still to do, before the store's lock is taken."""
-        state = self.backend.last_seen()
+        state = self.backend.state
         precompile(state.algorithm, state.experts is not None)
         return state
 

@@ -12,9 +12,10 @@ import polars as pl
 from hedgerow.algorithms import DEFAULT, lookup
 from hedgerow.core import changes
 from hedgerow.core.names import NameIndex
+from hedgerow.core.requests import Outcome, OutcomeBatch, Request, RequestBatch
 from hedgerow.core.serialization import definition
 from hedgerow.core.state import BanditState
-from hedgerow.core.types import Decision, Outcome, OutcomeBatch, Receipt, Request, RequestBatch
+from hedgerow.core.types import Decision, Receipt
 from hedgerow.core.warm_start import warm_start as learn_log
 from hedgerow.errors import InputError, UnknownDecisionError
 from hedgerow.kernels.ledger import STATUS_NAMES

@@ -17,7 +17,6 @@ def precompile(algorithm: Algorithm, advised: bool) -> None:
             bandit = Bandit(2, 2 if advised else None, algorithm, 0)
             bandit.update_many(bandit.choose_many(advice).ids, [1.0])
             _ = bandit.weights, bandit.leaderboard()
-        except (
-            InputError
-        ):  # This algorithm refuses such a problem, and the real bandit will tell its caller so.
+        # This algorithm refuses such a problem, and the real bandit will tell its caller so.
+        except InputError:
             continue

@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from hedgerow.core import changes
-from hedgerow.core.types import Cancellation, Decision
+from hedgerow.core.requests import Cancellation
+from hedgerow.core.types import Decision
 from hedgerow.errors import StorageError, UnknownBanditError, UnknownDecisionError
 from hedgerow.protocol import messages as m
 from hedgerow.service import metrics, openapi, operations

@@ -40,9 +40,8 @@ class Operation:
     on_refusal: Callable[[RouteContext, Exception], Awaitable[None]] | None
 
 
-ROUTES: dict[
-    str, dict[str, Operation]
-] = {}  # They are by path and method, in the order in which paths are tried.
+# They are by path and method, in the order in which paths are tried.
+ROUTES: dict[str, dict[str, Operation]] = {}
 
 
 def route(

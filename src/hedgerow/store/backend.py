@@ -2,10 +2,10 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, Self
 
 import msgspec
 import sqlalchemy as sa
@@ -22,7 +22,6 @@ from hedgerow.store.replica import Replica
 from hedgerow.store.schema import OF_A_BANDIT, bandits
 from hedgerow.store.snapshots import Snapshot
 
-Result = TypeVar("Result")
 log = logging.getLogger("hedgerow")
 
 
@@ -55,7 +54,8 @@ class StoredBackend:
                     raise InputError(f"the store already holds {most:,} bandits, which is the limit")
                 self.journal.create(connection, msgspec.json.encode(asked).decode(), saved, self._now(0.0))
                 return self
-        first, current = msgspec.json.decode(original), self.run(lambda state, _: definition(state))
+        with self.transaction() as replica:
+            first, current = msgspec.json.decode(original), definition(replica.state)
         for setting, value in asked.items():
             if value not in (first.get(setting), current[setting]) and not (any_seed and setting == "seed"):
                 raise ConflictError(
@@ -64,21 +64,24 @@ class StoredBackend:
                 )
         return self
 
-    def run(
-        self, operation: Callable[[BanditState, Any], Result], argument: Any = None, slow: bool = False
-    ) -> Result:
-        with self.transaction() as replica:
-            if slow:
-                allow_idling(replica.records.connection)
-            return operation(replica.state, argument)
+    @property
+    def locked(self) -> AbstractContextManager[Replica]:
+        return self.transaction()
 
-    def last_seen(self) -> BanditState:
-        """Return the state as this process last saw it. Reading it the first time keeps no writer waiting."""
+    def allow_long_work(self) -> None:
+        allow_idling(self.replica().records.connection)
+
+    @property
+    def state(self) -> BanditState:
+        return self.replica().state
+
+    def replica(self) -> Replica:
+        """Return the replica as this process last saw it. Reading it the first time keeps no writer waiting."""
         with self.lock:
             if self.journal.replica is not None:
-                return self.journal.replica.state
+                return self.journal.replica
             with self.database.reading() as connection:
-                return self.journal.follow(connection).state
+                return self.journal.follow(connection)
 
     def recipe(self) -> tuple[Any, ...]:
         return self.open, self.database.url.render_as_string(hide_password=False), self.name, self._clock
@@ -98,7 +101,7 @@ class StoredBackend:
         dropped and read again from the store, which alone knows whether the commit happened.
         """
         with self.lock:
-            self.last_seen()
+            self.replica()
             journal, replica, refusal = self.journal, None, None
             try:
                 with self.database.writing() as connection:

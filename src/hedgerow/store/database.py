@@ -52,9 +52,8 @@ class Database:
     def __init__(self, location: Location, *, create: bool = True) -> None:
         self.url = parse_url(location)
         self.embedded = self.url.drivername == "sqlite"
-        self.label = str(
-            self.url.database if self.embedded else self.url.set(query={})
-        )  # It has no password.
+        # It has no password.
+        self.label = str(self.url.database if self.embedded else self.url.set(query={}))
         if self.embedded and not create and not Path(self.label).is_file():
             raise InputError(f"there is no store at {self.label}")
         if self.embedded and not (folder := Path(self.label).parent).is_dir():

@@ -46,9 +46,8 @@ class Journal:
             raise InputError(f"a stored bandit's name must be {rule}, not {name!r:.80}")
         self.name = name
         self.id = self.position = self.checksum = 0
-        self.replica: Replica | None = (
-            None  # It is None until loaded, and whenever it may differ from the store.
-        )
+        # It is None until loaded, and whenever it may differ from the store.
+        self.replica: Replica | None = None
         self._backlog = self._snapshot_size = 0
 
     def follow(self, connection: sa.Connection, *, lock: bool = False) -> Replica:

@@ -10,7 +10,7 @@ from hedgerow.store.schema import bandits, blocks, ids, journal
 
 def prune(backend: StoredBackend, age: float) -> int:
     """Delete what is older than `age` seconds, and return how many commits that was."""
-    if not age >= (least := backend.run(lambda state, _: state.settings.window) + DAY):
+    if not age >= (least := backend.state.settings.window + DAY):
         raise InputError(f"ids must be kept for the window plus a day, which is {least / DAY:g} days")
     with backend.transaction(snapshot=True) as replica:
         database, bandit, cutoff = backend.database, backend.journal.id, replica.state.now() - age

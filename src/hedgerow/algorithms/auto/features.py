@@ -7,11 +7,11 @@ import numpy as np
 
 from hedgerow.kernels.advice import ASLEEP, Advice
 from hedgerow.kernels.arrays import Flags, Floats, State, least, padded, scale
-from hedgerow.kernels.compiler.jit import compiled
+from hedgerow.kernels.compiler.jit import compiled, kernel
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.softmax import exponentiate
 
-# A round has FEATURES numbers for each action in turn.
+# A round's features are FEATURES columns in a row, each with a number for every action.
 OFFERED = 0  # This is 1 if an awake expert might play the action, and otherwise 0.
 VOTE = 1  # This is its share of the votes.
 WEIGHTED_VOTE = 2  # This is its share when the experts with the best records count most.
@@ -25,6 +25,11 @@ PRIOR_VARIANCE = 25.0  # Every lead starts with this much variance.
 FORECAST_WEIGHT = 0.1  # A lead in the forecasts counts for this much, beside a residual.
 LATEST_KEPT, RECENT_KEPT, RECENT_GAIN = 0.8, 0.99, 0.2
 MIN_TRACE = 1e-100  # Fading any further would reach the slow, subnormal numbers.
+
+
+@kernel
+def feature_of(features: Floats, feature: int, action: int) -> float:
+    return float(features[feature * (len(features) // FEATURES) + action])
 
 
 @compiled
@@ -51,6 +56,7 @@ class Features(NamedTuple):
     def describe(self, advice: Advice, out: Floats) -> None:
         self.weigh(advice)
         support, weights, mass, top = self.votes[0], self.votes[1], 0.0, 0.0
+        actions = len(support)
         advice.mix(self.prior_weights, support)
         advice.mix(self.weights, weights)
         for a in range(len(support)):
@@ -58,9 +64,9 @@ class Features(NamedTuple):
         # The weighted vote is measured from the highest. Otherwise, playing only the favourite would seem to
         # confirm that the feature matters.
         for a in range(len(support)):
-            out[FEATURES * a + OFFERED] = support[a] > 0
-            out[FEATURES * a + VOTE], out[FEATURES * a + WEIGHTED_VOTE] = support[a] / mass, weights[a] - top
-            out[FEATURES * a + LATEST], out[FEATURES * a + RECENT] = self.traces[a, 0], self.traces[a, 1]
+            out[OFFERED * actions + a] = support[a] > 0
+            out[VOTE * actions + a], out[WEIGHTED_VOTE * actions + a] = support[a] / mass, weights[a] - top
+            out[LATEST * actions + a], out[RECENT * actions + a] = self.traces[a, 0], self.traces[a, 1]
 
     def credit(
         self, round: Round, features: Floats, losses: Floats, residual: float, count: float, unit: float
@@ -70,9 +76,9 @@ class Features(NamedTuple):
         The `residual`, by which the reward beat its forecast, is credited to the experts that advised the played
         action. Residuals shrink as the model improves, so every expert is also credited with the forecasts.
         """
-        support, typical = features[FEATURES * round.action + VOTE], 0.0
+        support, typical = feature_of(features, VOTE, round.action), 0.0
         for a in range(len(losses)):
-            typical += features[FEATURES * a + VOTE] * losses[a] if features[FEATURES * a + OFFERED] else 0.0
+            typical += feature_of(features, VOTE, a) * losses[a] if feature_of(features, OFFERED, a) else 0.0
         backing, expected = self.scratch[0], self.scratch[1]
         round.advice.backing(round.action, support, backing)
         round.advice.expect(losses, typical, expected)

@@ -10,6 +10,7 @@ from hedgerow.algorithms.auto.features import (
     NAMES,
     OFFERED,
     Features,
+    feature_of,
     new_features,
     resized_features,
 )
@@ -53,19 +54,15 @@ class LearnedExpert(NamedTuple):
 
     def advise(self, advice: Advice, memo: Floats) -> None:
         """Fill `proposal` and `losses`."""
-        features, regression, proposal, sums = (
-            memo[ROUND_FEATURES:],
-            self.regression,
-            self.proposal,
-            self.sums[0],
-        )
+        features, sums = memo[ROUND_FEATURES:], self.sums[0]
+        regression, proposal = self.regression, self.proposal
         self.features.describe(advice, features)
         forecast(self, advice, features)
         memo[STEP] = self.forecast_step[0] = sums["step"] = sums["step"] + 1
         optimistic_rewards, best = self.optimistic_rewards, 0.0 * load(self.model_weights)
         sums["choices"] -= 1
         for a in range(len(proposal)):
-            if features[FEATURES * a + OFFERED]:
+            if feature_of(features, OFFERED, a):
                 odds = load(regression.odds, a) * (1.0 + sqrt(load(regression.scores, a, VARIANCE)))
                 store(odds / (1.0 + odds), optimistic_rewards, a)
                 best = clip(load(optimistic_rewards, a), best, 1.0)
@@ -73,13 +70,13 @@ class LearnedExpert(NamedTuple):
         # Each model spends its own share of the traffic, so a doubted one can still follow up a lead.
         greed, mass = GREED * math.sqrt(sums["choices"] / sums["noise"]), 0.0 * best
         for a in range(len(proposal)):
-            if features[FEATURES * a + OFFERED]:
+            if feature_of(features, OFFERED, a):
                 store(1.0 / (1.0 + greed * (best - load(optimistic_rewards, a))), optimistic_rewards, a)
                 mass = mass + load(optimistic_rewards, a)
         shares = load(self.model_weights) / mass
         for a in range(len(proposal)):
             proposal[a] = (
-                across(shares * load(optimistic_rewards, a)) if features[FEATURES * a + OFFERED] else 0.0
+                across(shares * load(optimistic_rewards, a)) if feature_of(features, OFFERED, a) else 0.0
             )
 
     def note(self, action: int, memo: Floats) -> None:
@@ -90,7 +87,8 @@ class LearnedExpert(NamedTuple):
         return parts | {"model_weights": self.model_weights, "sums": self.sums}
 
     def memo_columns(self, memos: Floats) -> State:
-        features = {name: memos[:, ROUND_FEATURES + column :: FEATURES] for name, column in NAMES.items()}
+        columns = np.hsplit(memos[:, ROUND_FEATURES:], FEATURES)
+        features = {name: columns[feature] for name, feature in NAMES.items()}
         return {"odds": memos[:, :WIDTH], "step": memos[:, STEP], "features": features}
 
 
@@ -99,7 +97,7 @@ def forecast(expert: LearnedExpert, advice: Advice, features: Floats) -> None:
     mean, model_weights = expert.sums[0]["mean"], load(expert.model_weights)
     expert.regression.predict(advice, features, math.log(mean / (1 - mean)))
     for a in range(len(expert.losses)):
-        if features[FEATURES * a + OFFERED]:
+        if feature_of(features, OFFERED, a):
             expert.losses[a] = across(model_weights / (1.0 + load(expert.regression.odds, a)))
 
 
@@ -107,7 +105,7 @@ def forecast(expert: LearnedExpert, advice: Advice, features: Floats) -> None:
 def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, reward: float) -> None:
     """Change a round's reward from `before` to `reward`. NaN means that the round is not counted."""
     features, regression, sums = memo[ROUND_FEATURES:], expert.regression, expert.sums[0]
-    if not features[FEATURES * round.action + OFFERED]:
+    if not feature_of(features, OFFERED, round.action):
         return  # A log may play what nobody advised, and such an action gets no forecast.
     # The models learn from what they would say now, or a batch would push them the same way many times over.
     lag = sums["step"] - memo[STEP]

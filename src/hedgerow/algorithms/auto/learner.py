@@ -23,9 +23,8 @@ from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.theory.bounds import Bound, auto
 
-USERS_PRIOR = (
-    0.005  # The user's experts start with this much weight in all, and the learned one has the rest.
-)
+# The user's experts start with this much weight in all, and the learned one has the rest.
+USERS_PRIOR = 0.005
 
 
 @compiled
@@ -34,9 +33,8 @@ class AutoLearner(NamedTuple):
 
     master: AdaHedge
     learned: LearnedExpert
-    weights: (
-        Floats  # These are the learned expert's, because the master's say little while that expert leads.
-    )
+    # These are the learned expert's, because the master's say little while that expert leads.
+    weights: Floats
 
     def master_offset(self) -> int:
         return ROUND_FEATURES + FEATURES * len(self.learned.proposal)
@@ -46,20 +44,19 @@ class AutoLearner(NamedTuple):
 
     def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
         learned = self.learned
-        learned.advise(advice, memo)
-        play = self.master.act(
-            advice, learned.proposal, learned.losses, memo[self.master_offset() :], sampler
-        )
+        learned.advise(advice, memo[: self.master_offset()])
+        of_master = memo[self.master_offset() :]
+        play = self.master.act(advice, learned.proposal, learned.losses, of_master, sampler)
         learned.note(play[0], memo)
         return play
 
     def learn(self, round: Round, loss: float) -> None:
         self.master.learn(round, round.memo[self.master_offset() :], loss)
-        teach(self.learned, round, round.memo, math.nan, 1 - loss)
+        teach(self.learned, round, round.memo[: self.master_offset()], math.nan, 1 - loss)
 
     def revise(self, round: Round, presumed: float, loss: float) -> None:
         self.master.revise(round, round.memo[self.master_offset() :], presumed, loss)
-        teach(self.learned, round, round.memo, 1 - presumed, 1 - loss)
+        teach(self.learned, round, round.memo[: self.master_offset()], 1 - presumed, 1 - loss)
 
     def export_state(self) -> State:
         parts = {"master": self.master.export_state(), "learned": self.learned.export_state()}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow.algorithms.auto.features import FEATURES, NAMES, OFFERED
+from hedgerow.algorithms.auto.features import FEATURES, NAMES, OFFERED, feature_of
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Floats, Picks, State
 from hedgerow.kernels.compiler.jit import compiled, kernel
@@ -48,10 +48,10 @@ class Regression(NamedTuple):
         """Fill `scores` and `odds` for the offered actions."""
         scores, odds, experts, pairs = self.scores, self.odds, self.experts, self.pairs
         for a in range(len(odds)):
-            if features[FEATURES * a + OFFERED]:
+            if feature_of(features, OFFERED, a):
                 score = load(self.actions, a, MEAN) + offset
                 for feature in range(FEATURES):
-                    score = score + features[FEATURES * a + feature] * load(self.features, feature, MEAN)
+                    score = score + feature_of(features, feature, a) * load(self.features, feature, MEAN)
                 store(score, scores, a, MEAN)
                 store(load(self.actions, a, VARIANCE), scores, a, VARIANCE)
         worth, columns = vote_scale(advice.picks), len(pairs) // len(experts)
@@ -66,12 +66,12 @@ class Regression(NamedTuple):
                 store(load(scores, a, VARIANCE) + vote * vote * variance, scores, a, VARIANCE)
         field = 0.0 * load(EXCLUSIVE)
         for a in range(len(odds)):
-            if features[FEATURES * a + OFFERED]:
+            if feature_of(features, OFFERED, a):
                 strength = exp(clip(load(scores, a, MEAN), -HIGHEST_SCORE, HIGHEST_SCORE))
                 store(strength, self.slopes, a)
                 field = field + strength
         for a in range(len(odds)):
-            if features[FEATURES * a + OFFERED]:
+            if feature_of(features, OFFERED, a):
                 strength = load(self.slopes, a)
                 store(strength / (1.0 + load(EXCLUSIVE) * (field - strength)), odds, a)
 
@@ -83,16 +83,13 @@ class Regression(NamedTuple):
         for feature in range(FEATURES):
             store(zero, slopes, count + feature)
         for a in range(count):
-            if features[FEATURES * a + OFFERED]:
+            if feature_of(features, OFFERED, a):
                 slope = zero + 1.0 if a == action else pull * load(slopes, a)
                 store(slope, slopes, a)
                 variance = variance + slope * slope * load(self.scores, a, VARIANCE)
                 for feature in range(FEATURES):
-                    store(
-                        load(slopes, count + feature) + features[FEATURES * a + feature] * slope,
-                        slopes,
-                        count + feature,
-                    )
+                    row = count + feature
+                    store(load(slopes, row) + feature_of(features, feature, a) * slope, slopes, row)
         for feature in range(FEATURES):
             slope = load(slopes, count + feature)
             variance = variance + slope * slope * load(self.features, feature, VARIANCE)
@@ -103,18 +100,10 @@ class Regression(NamedTuple):
         slopes, count, drift = self.slopes, len(self.odds), load(DRIFT)
         zero = 0.0 * drift
         for feature in range(FEATURES):
-            prior = zero + FEATURE_PRIORS[feature, VARIANCE]
-            adjust(
-                self.features,
-                feature,
-                load(slopes, count + feature),
-                step,
-                shrink,
-                prior,
-                zero + FEATURE_DRIFT,
-            )
+            prior, slope = zero + FEATURE_PRIORS[feature, VARIANCE], load(slopes, count + feature)
+            adjust(self.features, feature, slope, step, shrink, prior, zero + FEATURE_DRIFT)
         for a in range(count):
-            if features[FEATURES * a + OFFERED]:
+            if feature_of(features, OFFERED, a):
                 adjust(self.actions, a, load(slopes, a), step, shrink, load(PRIOR_VARIANCES, ACTION), drift)
         worth, columns = vote_scale(advice.picks), len(self.pairs) // len(self.experts)
         for i in range(len(self.experts)):
@@ -175,11 +164,8 @@ def new_regression(experts: int, actions: int, advised: bool) -> Regression:
 
 def resized_regression(old: Regression, experts: int, actions: int, advised: bool) -> Regression:
     new, known = new_regression(experts, actions, advised), len(old.experts)
-    new.features[:], new.actions[: len(old.actions)], new.experts[:known] = (
-        old.features,
-        old.actions,
-        old.experts,
-    )
+    new.features[:], new.actions[: len(old.actions)] = old.features, old.actions
+    new.experts[:known] = old.experts
     new.experts[known:, VARIANCE] = (NEW_EXPERT_DEVIATION / vote_scale(np.zeros(experts, np.int32))) ** 2
     before, after = old.pairs.reshape(-1, known, 2, WIDTH), new.pairs.reshape(-1, experts, 2, WIDTH)
     after[: len(before), :known] = before[: len(after)]

@@ -33,12 +33,8 @@ def cache_folder() -> Path:
 def warn_once(verb: str, error: Exception) -> None:
     if verb not in _reported:
         _reported.add(verb)
-        logging.getLogger("hedgerow").warning(
-            "The cache of compiled code in %s cannot be %s, so start-up is slow: %s",
-            cache_folder(),
-            verb,
-            error,
-        )
+        message = "The cache of compiled code in %s cannot be %s, so start-up is slow: %s"
+        logging.getLogger("hedgerow").warning(message, cache_folder(), verb, error)
 
 
 def is_ours(thing: Any) -> bool:
@@ -82,9 +78,8 @@ class Cache(NullCache):  # type: ignore[misc]
             try:
                 cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
                 draft = file.with_suffix(f".{uuid.uuid4().hex}")
-                draft.write_bytes(
-                    zlib.compress(serialize.dumps(result._reduce()), 1)
-                )  # This adds a checksum.
+                # This adds a checksum.
+                draft.write_bytes(zlib.compress(serialize.dumps(result._reduce()), 1))
                 draft.replace(file)
             except OSError as error:
                 warn_once("written", error)

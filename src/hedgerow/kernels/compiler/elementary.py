@@ -8,10 +8,8 @@ from numba.core import types
 from numba.extending import intrinsic, overload
 
 LOWEST_EXPONENT = -600.0
-LN2_HIGH, LN2_LOW = (
-    0.6931471803691238,
-    1.9082149292705877e-10,
-)  # The first of these times an exponent is exact.
+# The first of these times an exponent is exact.
+LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 TWO_TO_52 = 2.0**52
 TWO_TO_52_BITS = 0x4330000000000000
 ONE_BITS = 0x3FF0000000000000

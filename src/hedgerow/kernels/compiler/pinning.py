@@ -61,6 +61,9 @@ class _PinnedType(types.NamedTuple):  # type: ignore[misc]
         super().__init__(original.types, original.instance_class)
         self.name = f"pinned {original.name}"
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # Numba's own hash visits every member, on each call that is not bound.
+
 
 register_model(_PinnedType)(models.TupleModel)
 typeof_impl.register(Pinned)(lambda pinned, _: pinned.kind)

@@ -23,10 +23,8 @@ from hedgerow.kernels.evidence.layout import (
 
 GATE = 0.05  # Baselines may lower an estimate by this times the square root of the rounds.
 MEMORY = 0.9  # The baselines keep this share of their data from one plan to the next.
-FIRST_RESELECTION, RESELECTION_GROWTH = (
-    64,
-    1.5,
-)  # A reference changes once at most while the rounds grow 1.5 times.
+# A reference changes once at most while the rounds grow 1.5 times.
+FIRST_RESELECTION, RESELECTION_GROWTH = 64, 1.5
 
 
 @kernel

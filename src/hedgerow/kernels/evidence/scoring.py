@@ -50,9 +50,8 @@ def _residuals(totals: Any, observation: Observation, gain: float, loss: float) 
     totals["inverse_squares"] += min(inverse * inverse, 16 * totals["inverse_squares"])
     cap = math.sqrt(totals["inverse_squares"]) / 2
     worst, best = (0.0, 1.0) if observation.reward == PENDING else (observation.reward, observation.reward)
-    return min((worst - gain) / observation.probability, cap), min(
-        (1 - best - loss) / observation.probability, cap
-    )
+    probability = observation.probability
+    return min((worst - gain) / probability, cap), min((1 - best - loss) / probability, cap)
 
 
 @kernel

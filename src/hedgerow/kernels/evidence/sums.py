@@ -5,13 +5,14 @@ Rewards lie in [0, 1], and rounds come in the order of their decisions. `hedgero
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.kernels.advice import PLAIN, Advice
 from hedgerow.kernels.arrays import Floats, Integers, Picks, Records, State
 from hedgerow.kernels.compiler.jit import compiled, entry
 from hedgerow.kernels.evidence import plan
-from hedgerow.kernels.evidence.layout import LEAD, LEAD_SQUARES, SAVED_LINES, SHARED, WORK
+from hedgerow.kernels.evidence.layout import COMPARISON, LEAD, LEAD_SQUARES, SAVED_LINES, SHARED, WORK
 from hedgerow.kernels.evidence.scoring import (
     PENDING,
     Observation,
@@ -38,6 +39,11 @@ class Evidence(NamedTuple):
     def copy(self) -> "Evidence":
         return Evidence(*(array.copy() for array in self))
 
+    def with_comparisons(self, count: int) -> "Evidence":
+        """Return this evidence with `count` empty comparisons, for saved ones to be loaded into."""
+        leads = np.zeros((3, count, self.experts.shape[1]))
+        return self._replace(comparisons=np.zeros(count, COMPARISON), leads=leads)
+
     def record(self, advice: Advice, observation: Observation, ahead: int) -> None:
         """Count the next round. `ahead` decisions were made after it before it and all earlier ones closed."""
         totals = self.totals[0]
@@ -48,11 +54,8 @@ class Evidence(NamedTuple):
         totals["weight"] += observation.weight
         totals["max_drop"] = max(totals["max_drop"], observation.weight)
         if observation.reward != PENDING:
-            band = plan.band(
-                observation.distribution[observation.action]
-                if len(observation.distribution)
-                else observation.probability
-            )
+            known = observation.distribution
+            band = plan.band(known[observation.action] if len(known) else observation.probability)
             totals["band_plays"][band] += 1
             totals["band_rewards"][band] += observation.reward
         if advice.form == PLAIN and len(advice.picks) > FEW_EXPERTS:
