@@ -110,7 +110,10 @@ def new_bandit(port: int) -> Iterator[hr.Client]:
     name = f"benchmark-{os.urandom(4).hex()}"
     with hr.Client(f"http://127.0.0.1:{port}", name, timeout=120).create(ACTIONS, EXPERTS) as client:
         yield client
-        client._send("DELETE", "")
+        connection = HTTPConnection("127.0.0.1", port)
+        connection.request("DELETE", f"/bandits/{name}")
+        assert connection.getresponse().status == 200
+        connection.close()
 
 
 def throughput(port: int, seconds: float) -> None:

@@ -2,18 +2,23 @@
 
 import base64
 import inspect
+import itertools
 import json
+import socket
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from http.client import HTTPConnection
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
 import pandas as pd
 import pytest
 from durable.helpers import ACTIONS, ADVICE, EXPERTS, replayed, serving
+from durable.relay import HANG, LOSE_ANSWER, PASS, relaying
 from prometheus_client.parser import text_string_to_metric_families
 
 import hedgerow as hr
@@ -224,22 +229,115 @@ def test_limits_are_refused_with_their_cause(server, monkeypatch):
     assert send(server, "GET", "/bandits/b")[1]["counts"]["decisions"] == 0
 
 
-def test_the_client_repeats_a_request_whose_answer_was_lost(server, monkeypatch):
-    answer, attempts = HTTPConnection.getresponse, []
+def test_the_client_repeats_a_request_whose_answer_was_lost(server):
+    with relaying(server.url, itertools.cycle([LOSE_ANSWER, PASS])) as relay:
+        client = hr.Client(relay.url, "b", timeout=300)
+        assert client.update(client.choose(ADVICE).id, 1.0) == "duplicate"
+        client.add_expert("c")
+        counted = client.counts["decisions"], client.counts["rewarded"], client.experts
+        assert counted == (1, 1, [*EXPERTS, "c"])
+        with pytest.raises(hr.errors.ServiceError, match="no answer"):
+            hr.Client(relay.url, "b", timeout=300, patience=0).choose(ADVICE)
 
-    def lose_every_other(connection):
-        attempts.append(response := answer(connection))
-        if len(attempts) % 2:
-            raise TimeoutError
-        return response
 
-    monkeypatch.setattr(HTTPConnection, "getresponse", lose_every_other)
-    client = hr.Client(server.url, "b")
-    assert client.update(client.choose(ADVICE).id, 1.0) == "duplicate"
-    client.add_expert("c")
-    assert (client.counts["decisions"], client.counts["rewarded"], client.experts) == (1, 1, [*EXPERTS, "c"])
-    with pytest.raises(hr.errors.ServiceError, match="no answer"):
-        hr.Client(server.url, "b", patience=0).choose(ADVICE)
+def test_a_stale_connection_hides_no_conflict(server):
+    with relaying(server.url) as relay:
+        client = hr.Client(relay.url, "b", timeout=300)
+        for add, name in (client.add_expert, "a"), (client.add_action, "x"):
+            assert client.actions == ACTIONS
+            relay.forget_connections()
+            with pytest.raises(hr.errors.ConflictError, match="already"):
+                add(name)
+
+
+def test_a_refused_connection_hides_no_conflict(server, monkeypatch):
+    with socket.socket() as reserved, ExitStack() as stack:
+        reserved.bind(("127.0.0.1", 0))
+        port = reserved.getsockname()[1]
+        with pytest.raises(hr.errors.ServiceError, match=r"no answer from [^ ]+: \[\w+ \d+\] .*refused"):
+            hr.Client(f"http://127.0.0.1:{port}", "b", patience=0).add_expert("a")
+
+        def start_listening(seconds):
+            reserved.close()
+            stack.enter_context(relaying(server.url, port=port))
+
+        monkeypatch.setattr("hedgerow.client.transport.time", SimpleNamespace(sleep=start_listening))
+        with pytest.raises(hr.errors.ConflictError, match="already"):
+            hr.Client(f"http://127.0.0.1:{port}", "b", timeout=300).add_expert("a")
+
+
+def test_only_the_client_repeats_and_nothing_follows_a_redirect(server):
+    with relaying(server.url, [PASS, LOSE_ANSWER, 307, 503, 200, HANG, 502, PASS]) as relay:
+        client = hr.Client(relay.url, "b", timeout=300, patience=0)
+        assert client.actions == ACTIONS
+        for cause in "no answer", "answered 307 Temporary Redirect", "answered 503", "answered 200":
+            with pytest.raises(hr.errors.ServiceError, match=cause):
+                client.verdict()
+        with pytest.raises(hr.errors.ServiceError, match="timed out"):
+            hr.Client(relay.url, "b", timeout=0.5, patience=0).verdict()
+        assert hr.Client(relay.url, "b", timeout=300).experts == EXPERTS
+        assert len(relay.ports) == 8
+
+
+def test_the_client_ignores_proxy_variables_and_netrc(sqlite, monkeypatch, tmp_path):
+    (tmp_path / ".netrc").write_text(f"default login anyone password {TOKEN}")
+    with serving(sqlite, token=TOKEN) as server, relaying(server.url) as proxy:
+        variables = {"http_proxy": proxy.url, "all_proxy": proxy.url, "no_proxy": "", "HOME": str(tmp_path)}
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+            monkeypatch.setenv(name.upper(), value)
+        hr.Client(server.url, "b", token=TOKEN, timeout=300).create(ACTIONS, EXPERTS)
+        with pytest.raises(hr.errors.ServiceError, match="Bearer"):
+            hr.Client(server.url, "b").verdict()
+        assert not proxy.ports
+
+
+def test_ids_and_names_reach_the_service_as_they_are(server, sqlite):
+    long_name = "n" * (limits.NAME + 1)
+    hr.Bandit([long_name], store=sqlite, name="long")
+    assert hr.Client(server.url, "long", timeout=300).actions == [long_name]
+    client = hr.Client(server.url, "b", timeout=300)
+    for id in "..", ".", "a/b", "../../b", "%2F", "100%", "a?b#c", "é \n":
+        assert client.choose(ADVICE, id=id).id == client.fetch(id)["id"] == id
+        assert client.cancel(id) == "accepted"
+    assert client.counts["cancelled"] == 8
+
+
+def test_a_connection_is_reused_but_not_by_a_fork_or_a_copy(server):
+    with relaying(server.url) as relay:
+        script = f"""
+import os, pickle, hedgerow as hr
+client = hr.Client({relay.url!r}, "b", timeout=300, patience=0)
+client.actions
+if not os.fork():
+    client.actions
+    raise SystemExit
+assert os.wait()[1] == 0
+pickle.loads(pickle.dumps(client)).actions
+client.actions
+client.close()
+client.actions
+"""
+        subprocess.run([sys.executable, "-c", script], check=True)
+        first, _, _, again, _ = relay.ports
+        assert first == again
+        assert len(set(relay.ports)) == 4
+
+
+def test_threads_can_share_a_client(server):
+    client = hr.Client(server.url, "b", timeout=300, patience=0)
+    with ThreadPoolExecutor(16) as threads:
+        ids = list(threads.map(lambda id: client.choose(ADVICE, id=f"t{id}").id, range(200)))
+    assert ids == [f"t{id}" for id in range(200)]
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["127.0.0.1:8000", "ftp://127.0.0.1", "http://", "http://me:secret@127.0.0.1", "http://127.0.0.1:x"],
+)
+def test_a_bad_url_is_refused(url):
+    with pytest.raises(hr.errors.InputError, match="URL must be like"):
+        hr.Client(url, "b")
 
 
 def test_a_warm_start_is_learned_once(server, sqlite):

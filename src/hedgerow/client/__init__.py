@@ -1,4 +1,4 @@
-"""A bandit in a `hedgerow serve`, with `Bandit`'s verbs. It loads neither Numba nor the service's packages."""
+"""The HTTP client of `hedgerow serve`. It loads neither Numba nor the service's packages."""
 
 from hedgerow.client.client import Client
 

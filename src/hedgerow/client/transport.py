@@ -1,139 +1,72 @@
-"""JSON over kept-alive connections, repeated until there is an answer or time runs out."""
+"""Send requests with urllib3, blocking the calling thread."""
 
-import math
 import os
-import random
 import time
-from collections.abc import Iterable, Mapping
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
-from numbers import Real
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, TypeVar, cast
 
-import msgspec
+from urllib3 import HTTPConnectionPool, Retry, connection_from_url
+from urllib3.exceptions import ConnectTimeoutError, HTTPError
+from urllib3.util import SKIP_HEADER, parse_url
 
 from hedgerow import checks
-from hedgerow.errors import ConflictError, HedgerowError, InputError, ServiceError
-from hedgerow.protocol.statuses import error_of
+from hedgerow.client.exchange import Exchange
+from hedgerow.errors import InputError
 
-PASSING = (429, 502, 503, 504)
-FIRST_PAUSE, LONGEST_PAUSE = 0.02, 1.0
-jitter = random.SystemRandom().uniform  # it leaves the caller's seeded generator alone
+T = TypeVar("T")
+
+BAD_URL = "the service's URL must be like http://127.0.0.1:8000, with no password"
+POOL_SIZE = 256  # idle connections that are kept; more may be in use
+# `Exchange` does all the retrying. The skipped headers, a ready Host header and the last option only save time.
+HEADERS: Any = {"Content-Type": "application/json", "Accept-Encoding": SKIP_HEADER, "User-Agent": SKIP_HEADER}
+OPTIONS: Any = {"retries": Retry(False), "redirect": False, "assert_same_host": False}
 
 
 class Transport:
-    """Safe across threads and forks. Every request that it is given must be safe to repeat."""
+    """The connections to one service. It can be shared by threads, inherited by a fork, and pickled."""
 
     def __init__(self, url: str, token: str | None, timeout: float, patience: float) -> None:
         try:
-            parts = urlsplit(url)
-            if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
+            parts = parse_url(url)
+            if parts.scheme not in ("http", "https") or not parts.host or parts.auth is not None:
                 raise ValueError
-            self._kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
-            self._address = parts.hostname, parts.port or self._kind.default_port
         except ValueError:
-            raise InputError(
-                "the service's URL must be like http://127.0.0.1:8000, with no password"
-            ) from None
-        self.url, self._prefix = url, parts.path.rstrip("/")
+            raise InputError(BAD_URL) from None
+        self.url, self._prefix = url, (parts.path or "").rstrip("/")
         self._timeout = checks.number("timeout", timeout, 0.001, 1e6)
         self._patience = checks.number("patience", patience, 0)
-        self._headers = {"Content-Type": "application/json"}
+        self._headers = HEADERS | {"Host": parts.netloc}
         if token is not None:
             if not (token.isascii() and token.isprintable()):
                 raise InputError("the token must be printable ASCII, with no line break")
             self._headers["Authorization"] = f"Bearer {token}"
-        self._idle: list[HTTPConnection] = []
-        self._process = os.getpid()
+        self._pools: dict[int, HTTPConnectionPool] = {}  # by process, so that forks share no socket
 
-    def request(self, method: str, path: str, body: Any = None, *, adds: bool = False) -> Any:
-        """With `adds`, a conflict after a lost answer means that the lost attempt did the adding."""
-        content = None if body is None else encode(body)
-        deadline, pause, unsure = time.monotonic() + self._patience, FIRST_PAUSE, False
+    def request(self, method: str, path: str, body: Any, response_type: type[T], adds: bool) -> T:
+        """Send a request until `Exchange` says to stop, and return the response. It must be safe to repeat."""
+        exchange = Exchange(self.url, body, response_type, self._patience, adds)
         while True:
-            failure: HedgerowError
+            # A stale connection looks like a lost response, which would hide an addition's real conflict.
+            pool = self._new_pool() if adds else self._shared_pool()
             try:
-                status, answer = self._attempt(method, self._prefix + path, content)
-            except (OSError, HTTPException) as error:
-                failure = ServiceError(f"no answer from {self.url}: {error}")
-                unsure |= not isinstance(error, ConnectionRefusedError)
-            else:
-                if "error" not in answer:
-                    return answer
-                failure = error_of(str(answer["error"]), str(answer.get("message")))
-                if adds and unsure and isinstance(failure, ConflictError):
-                    return None
-                if status not in PASSING:
-                    raise failure
-                unsure = True
-            if time.monotonic() + pause > deadline:
-                raise failure
-            time.sleep(jitter(pause / 2, pause))
-            pause = min(2 * pause, LONGEST_PAUSE)
+                response = pool.urlopen(method, self._prefix + path, exchange.content, **OPTIONS)
+                pause = exchange.on_response(response.status, response.reason, response.data)
+            except HTTPError as error:
+                sent = not isinstance(error, ConnectTimeoutError)  # the base of every failure to connect
+                pause = exchange.on_no_response(error.__context__ or error, sent=sent)
+            if pause is None:
+                return cast(T, exchange.result)
+            time.sleep(pause)
 
     def close(self) -> None:
-        idle, self._idle = self._idle, []
-        for connection in idle:
-            connection.close()
+        """Close this process's idle connections. A later request opens new ones."""
+        if pool := self._pools.pop(os.getpid(), None):
+            pool.close()
 
-    def _attempt(self, method: str, path: str, content: bytes | None) -> tuple[int, dict[str, Any]]:
-        if self._process != os.getpid():
-            self.close()
-            self._process = os.getpid()
-        try:
-            connection = self._idle.pop()
-        except IndexError:
-            connection = self._kind(*self._address, timeout=self._timeout)
-        try:
-            connection.request(method, path, content, self._headers)
-            response = connection.getresponse()
-            text = response.read()
-        except BaseException:
-            connection.close()
-            self.close()  # the others are likely to be as stale
-            raise
-        self._idle.append(connection)
-        try:
-            answer = msgspec.json.decode(text, type=dict[str, Any])
-            if response.status == 200 or {"error", "id"} & answer.keys():
-                return response.status, answer
-        except (msgspec.DecodeError, msgspec.ValidationError):
-            pass
-        return response.status, {
-            "error": "",
-            "message": f"{self.url} answered {response.status} {response.reason}",
-        }
+    def _shared_pool(self) -> HTTPConnectionPool:
+        return self._pools.get(os.getpid()) or self._pools.setdefault(os.getpid(), self._new_pool())
+
+    def _new_pool(self) -> HTTPConnectionPool:
+        return connection_from_url(self.url, timeout=self._timeout, maxsize=POOL_SIZE, headers=self._headers)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_idle": []}
-
-
-def encode(body: Any) -> bytes:
-    try:
-        content = msgspec.json.Encoder(enc_hook=plain, decimal_format="number").encode(body)
-    except (TypeError, UnicodeEncodeError, RecursionError) as error:
-        raise InputError(f"the request cannot be sent as JSON: {error}") from None
-    if b"null" in content:
-        require_finite(body)
-    return content
-
-
-def plain(value: Any) -> Any:
-    if hasattr(value, "items"):
-        return dict(value.items())
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, Iterable):
-        return list(value)
-    raise TypeError(f"it holds a {type(value).__name__}")
-
-
-def require_finite(value: Any) -> None:
-    """JSON would turn NaN into null, which abstains or means a default."""
-    if isinstance(value, Real):
-        if not math.isfinite(value):
-            raise InputError(f"a number must be finite, not {value}")
-    elif isinstance(value, Iterable) and not isinstance(value, str):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            if item is not None and type(item) is not str:
-                require_finite(item)
+        return vars(self) | {"_pools": {}}

@@ -6,9 +6,10 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from hedgerow.core.types import Decision, Receipt
 from hedgerow.protocol import limits
-from hedgerow.verdict.result import Kind
+from hedgerow.verdict.result import Verdict
 
 Name = Annotated[str, Meta(max_length=limits.NAME)] | int | float | bool
+StoredName = str | int | float | bool  # a bandit that was created in Python may have longer names
 Id = Annotated[str, Meta(min_length=1, max_length=256)] | int
 Members = (
     Annotated[int, Meta(ge=1, le=limits.MEMBERS)]
@@ -122,7 +123,7 @@ class DecisionRecord(Struct):
     """A decision and what became of it. `time` is in seconds since 1970."""
 
     id: Id
-    action: Name
+    action: StoredName
     probability: float
     time: float
     status: Literal["pending", "rewarded", "defaulted", "discarded", "cancelled"]
@@ -133,38 +134,26 @@ class BanditResponse(Struct):
     """`weights` is in the order of `experts`, or of `actions` when there are none."""
 
     name: str
-    actions: list[Name]
-    experts: list[Name] | None
-    retired_actions: list[Name]
-    retired_experts: list[Name]
+    actions: list[StoredName]
+    experts: list[StoredName] | None
+    retired_actions: list[StoredName]
+    retired_experts: list[StoredName]
     algorithm: str
     settings: dict[str, Any]
     weights: list[float]
     counts: dict[str, int]
 
 
-class VerdictResponse(Struct):
-    kind: Kind
-    expert: Name | None
-    contenders: list[Name]
-    shortfall: float | None
-    reason: str
-    confidence: float
-    rounds: int
-    pending: int
-    discarded: int
-
-
 class LeaderboardResponse(Struct):
     """The rows of `Bandit.leaderboard`, best first. With `in_losses`, values are losses: lower is better."""
 
-    rows: list[dict[str, Name | None]]
-    verdict: VerdictResponse
+    rows: list[dict[str, StoredName | None]]
+    verdict: Verdict
     in_losses: bool
 
 
 class Traffic(Struct):
-    name: Name
+    name: StoredName
     decisions: list[float]
 
 

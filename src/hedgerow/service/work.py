@@ -25,7 +25,6 @@ from hedgerow.protocol.messages import (
     LeaderboardResponse,
     MemberRequest,
     RewardRequest,
-    VerdictResponse,
     WarmStartRequest,
 )
 from hedgerow.store.archive import STATUSES, rewards_of
@@ -141,7 +140,7 @@ def judge(transaction: Transaction, query: LeaderboardQuery) -> LeaderboardRespo
         standings.leaderboard(incumbent).to_dicts(),
         bool(transaction.replica.tally["in_losses"]),
     )
-    return LeaderboardResponse(rows, VerdictResponse(**vars(verdict)), in_losses)
+    return LeaderboardResponse(rows, verdict, in_losses)
 
 
 def history(transaction: Transaction) -> dict[str, Any]:

@@ -1,8 +1,7 @@
 """A verdict, as a plain value."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Kind = Literal["winner", "good enough", "race", "cannot tell"]
 
@@ -12,8 +11,8 @@ class Verdict:
     """The answer so far. The chance that any answer, at any time, is wrong is at most 1 - `confidence`."""
 
     kind: Kind
-    expert: Hashable | None  # the winner, or the expert that is good enough
-    contenders: tuple[Hashable, ...]  # those that no other has been shown to beat, the most promising first
+    expert: Any  # the winner, or the expert that is good enough
+    contenders: tuple[Any, ...]  # those that no other has been shown to beat, the most promising first
     shortfall: float  # the most by which the likeliest choice can trail the best, in the user's units
     reason: str
     confidence: float
