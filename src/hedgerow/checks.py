@@ -1,4 +1,4 @@
-"""Checks on single arguments, with messages that name them."""
+"""Validate single arguments, with error messages that name them."""
 
 import math
 from decimal import Decimal
@@ -13,6 +13,7 @@ NUMBERS: tuple[type[Any], ...] = (float, int, Real, Decimal, np.bool_)
 
 
 def whole(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
+    """Return `value` as an int, or raise `InputError` unless it is a whole number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         reach = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
         raise InputError(f"{name} must be a whole number {reach}, not {value!r}")
@@ -20,7 +21,7 @@ def whole(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    """A finite number from `low` to `high`."""
+    """Return `value` as a float, or raise `InputError` unless it is a finite number from `low` to `high`."""
     if isinstance(value, NUMBERS) and value == value and max(low, -1e300) <= value <= min(high, 1e300):
         return float(value)
     reach = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" * (low > -math.inf)

@@ -1,12 +1,16 @@
-"""Everything that hedgerow raises on purpose. A call that raises one of these has changed nothing."""
+"""The errors that hedgerow raises on purpose.
+
+A call that raises one of them has changed nothing, except where `StorageError` and `ServiceError` say
+otherwise.
+"""
 
 
 class HedgerowError(Exception):
-    """The base of all of hedgerow's errors."""
+    """The base class of all of hedgerow's errors."""
 
 
 class InputError(HedgerowError, ValueError):
-    """An argument, a request or a file is wrong. The message names the cause and the place."""
+    """An argument, a request or a file is invalid. The message says what is wrong and where."""
 
 
 class UnsupportedError(InputError):
@@ -22,7 +26,7 @@ class ConflictError(InputError):
 
 
 class UnknownDecisionError(InputError, LookupError):
-    """No remembered decision has this id."""
+    """No decision that the bandit remembers has this id."""
 
 
 class UnknownBanditError(InputError, LookupError):
@@ -30,22 +34,30 @@ class UnknownBanditError(InputError, LookupError):
 
 
 class StorageError(HedgerowError):
-    """Saved state is damaged, comes from a newer release, or cannot be reached."""
+    """Saved state is damaged, comes from a newer release, or cannot be reached.
+
+    If a store failed during a commit, the change may have been saved. Repeating it with the same id is safe.
+    """
 
 
 class WorkerError(HedgerowError):
-    """The workers that runs were sent to died, were lost, or have another release."""
+    """A simulation's workers died, became unreachable, or run a different release of hedgerow."""
 
 
 class ServiceError(HedgerowError):
     """The service could not be reached, or would not serve the request.
 
-    Unlike other errors, this and a `StorageError` can follow a commit. A repeat with the same id is safe.
+    The request may have been applied all the same. Repeating it with the same id is safe.
     """
 
 
 class MissingExtraError(HedgerowError, ImportError):
-    """A feature needs packages that are not installed."""
+    """A feature needs optional packages that are not installed.
+
+    Args:
+        feature: What the user tried to use.
+        extra: The name of the extra that installs the packages.
+    """
 
     def __init__(self, feature: str, extra: str) -> None:
         super().__init__(f"{feature} needs the '{extra}' extra: in a clone, run pip install '.[{extra}]'")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hedgerow.service.dashboard.scales import Axis, Figures
+from hedgerow.service.dashboard.scales import Axis, NumberFormat
 from hedgerow.service.dashboard.timeline import Timeline
 
 
@@ -21,9 +21,9 @@ def test_an_axis_holds_its_values_between_distinct_labels(shares, span, offset):
 
 
 def test_figures_suit_their_size():
-    assert Figures.suited_to([0.0046, None], 1)(0.0046) == "0.00460"
-    assert Figures.suited_to([1.0], 1)(-0.25, "+") == "\N{MINUS SIGN}0.250"
-    assert Figures.suited_to([5000], 10_000)(5000) == "5,000"
+    assert NumberFormat.suited_to([0.0046, None], 1)(0.0046) == "0.00460"
+    assert NumberFormat.suited_to([1.0], 1)(-0.25, "+") == "\N{MINUS SIGN}0.250"
+    assert NumberFormat.suited_to([5000], 10_000)(5000) == "5,000"
 
 
 def test_bands_stack_to_the_whole_and_leave_idle_periods_empty():

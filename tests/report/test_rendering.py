@@ -4,7 +4,7 @@ import matplotlib
 import pytest
 from rich.console import Console
 
-from hedgerow.report.blocks import Caution, Chart, Facts, Lead, Note, Section, Table, number
+from hedgerow.report.blocks import Caution, Chart, Facts, Lead, Note, Section, TableBlock, number
 from hedgerow.report.page import render_fragment, render_page
 from hedgerow.report.plots import legend, new_plot
 from hedgerow.report.text import print_blocks
@@ -21,7 +21,7 @@ def draw():
 BLOCKS = [
     Lead(NAME),
     Facts({NAME: NAME}),
-    Section(NAME, [NAME, Note(NAME), Caution(NAME), Table([NAME], [[NAME]]), Chart(draw, NAME)]),
+    Section(NAME, [NAME, Note(NAME), Caution(NAME), TableBlock([NAME], [[NAME]]), Chart(draw, NAME)]),
 ]
 
 

@@ -8,7 +8,7 @@ import hedgerow as hr
 from hedgerow.cli import main
 from hedgerow.kernels.simulate import play
 from hedgerow.reproduce import CLAIMS, Size
-from hedgerow.reproduce.agreement import ACTIONS, guesses
+from hedgerow.reproduce.agreement import ACTIONS, capacity_guesses
 from hedgerow.reproduce.lemma import follow_the_leader
 from hedgerow.reproduce.report import write_report
 from hedgerow.simulation.run import prepare
@@ -57,7 +57,7 @@ def test_the_restarts_shown_are_those_of_a_run_watched_round_by_round():
         play(run, number, number + 1)
     starts = [0, *np.flatnonzero(np.diff(levels)) + 1, 499]
     assert len(starts) > 4
-    shown = {round: guess.mean for round, guess in guesses(algorithm, environment, 500).items()}
+    shown = {round: guess.mean for round, guess in capacity_guesses(algorithm, environment, 500).items()}
     assert shown == {start + 1: 2.0 ** levels[start] for start in starts}
 
 

@@ -98,7 +98,7 @@ def test_hindsight_follows_a_plain_loop(monkeypatch):
     advice = random.dirichlet([1, 1], (50, 3)) * (random.random((50, 3, 1)) < 0.5)
     columns = {f"loss:{k}": losses[:, k] for k in range(2)}
     columns |= {f"e{i}:{k}": advice[:, i, k] for i in range(3) for k in range(2)}
-    found = hindsight.look_back(read_replay_table(pl.DataFrame(columns)))
+    found = hindsight.score_experts(read_replay_table(pl.DataFrame(columns)))
 
     totals, savings, split_loss = np.zeros(3), np.zeros(3), 0
     for outcomes, rows in zip(losses, advice, strict=True):

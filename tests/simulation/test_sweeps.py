@@ -80,13 +80,13 @@ def test_a_killed_sweep_goes_on_without_redoing_anything(tmp_path, capsys):
     (tmp_path / "grid.toml").write_text(GRID)
     code = """if True:
         import os, hedgerow
-        from hedgerow.simulation.sweeps.storage import Journal
-        add, added = Journal.add, []
+        from hedgerow.simulation.sweeps.storage import PartialResults
+        add, added = PartialResults.add, []
         def add_then_die(*arguments):
             added.append(add(*arguments))
             if len(added) == 40:
                 os.kill(os.getpid(), 9)
-        Journal.add = add_then_die
+        PartialResults.add = add_then_die
         hedgerow.sweep("grid.toml", "grid.parquet")
     """
     whole = hr.sweep("grid.toml", "whole.parquet")
@@ -201,8 +201,8 @@ def test_hard_instances_are_found_by_name_and_keep_their_protocol():
         InputError, match=r"environment planted-expert: algorithm doubling-qftrl: .*restricted"
     ):
         read_plan(plan)
-    cell = read_plan(plan | {"environments": [hard | {"restricted": False}]}).cells[0]
-    assert (type(cell.environment), cell.environment.restricted) == (hr.environments.PlantedExpert, False)
+    point = read_plan(plan | {"environments": [hard | {"restricted": False}]}).points[0]
+    assert (type(point.environment), point.environment.restricted) == (hr.environments.PlantedExpert, False)
 
 
 def test_the_summary_keeps_names_as_text(tmp_path, capsys):

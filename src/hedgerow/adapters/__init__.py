@@ -1,1 +1,1 @@
-"""hedgerow among other libraries: their models as experts; river, coba and gymnasium."""
+"""Adapters to other libraries: fitted models as experts, and the interfaces of river, coba and gymnasium."""

@@ -1,4 +1,4 @@
-"""hedgerow's environments as gymnasium's."""
+"""Use hedgerow's environments in gymnasium."""
 
 from typing import Any
 
@@ -20,10 +20,25 @@ except ImportError:
 
 
 class Env(gymnasium.Env[Any, Any]):
-    """An episode is `rounds` rounds of `environment`, and a reward is 1 less the loss.
+    """A gymnasium environment in which an episode is a number of rounds, and a reward is 1 minus the loss.
 
-    The observation is the advice for the next choice: [N, K] probabilities, where a row of zeros abstains.
-    With no experts it is always 0. A step's info holds every action's `mean_rewards`, to measure regret by.
+    The observation is the advice for the next choice: [N, K] probabilities, where a row of zeros abstains. If
+    there are no experts, it is always 0.
+
+    Args:
+        environment: One of `hedgerow.environments`.
+        rounds: The length of an episode. The default is the environment's own length, if it has one.
+
+    Raises:
+        UnsupportedError: The environment uses restricted advice, which an observation would reveal.
+        InputError: `rounds` is invalid, or is missing for an environment that never ends.
+
+    Example:
+        >>> from hedgerow.environments import Bernoulli
+        >>> env = Env(Bernoulli(rewards=[0.0, 1.0]), rounds=1)
+        >>> observation, info = env.reset(seed=0)
+        >>> env.step(1)[1:4]
+        (1.0, False, True)
     """
 
     def __init__(self, environment: Environment, rounds: int | None = None) -> None:
@@ -44,6 +59,16 @@ class Env(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Start an episode.
+
+        Args:
+            seed: The episode's seed, which gives the same rounds as it does in `simulate`. By default one is
+                drawn.
+            options: Ignored.
+
+        Returns:
+            The first observation, and an empty info dict.
+        """
         super().reset(seed=seed)
         drawn = int(self.np_random.integers(2**63))
         self._seed, self._round = drawn if seed is None else seed, 0
@@ -52,6 +77,19 @@ class Env(gymnasium.Env[Any, Any]):
         return self._observe(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play one round.
+
+        Args:
+            action: The action's position.
+
+        Returns:
+            The tuple (observation, reward, terminated, truncated, info). `terminated` is always false, and
+            `truncated` is true after the last round. `info["mean_rewards"]` holds every action's mean reward
+            in the round just played, for measuring regret.
+
+        Raises:
+            InputError: The action is out of range, or no episode is under way.
+        """
         if self._round >= self.rounds:
             raise InputError("no episode is under way: call reset first")
         action = checks.whole("the action", np.asarray(action)[()], 0, self._problem.actions - 1)
@@ -60,9 +98,9 @@ class Env(gymnasium.Env[Any, Any]):
             {"mean_rewards": 1 - self._world.losses},
         )
         self._round += 1
-        if not (over := self._round == self.rounds):
+        if not (truncated := self._round == self.rounds):
             advance(self._world, self._round, action, self._stream)
-        return self._observe(), float(reward), False, over, info
+        return self._observe(), float(reward), False, truncated, info
 
     def _observe(self) -> Any:
         advice = self._world.advice
@@ -72,16 +110,17 @@ class Env(gymnasium.Env[Any, Any]):
         return np.minimum(shares, 1.0, dtype=np.float64)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A world's arrays may be views of each other, which copying would part. So refill a new one."""
+        """Restore the state into a new world, since copying separates arrays that were views of each other."""
         vars(self).update(state)
         self._world = self.environment.start(self._seed)
-        refill(self._world, state["_world"])
+        copy_arrays(self._world, state["_world"])
 
 
-def refill(new: Any, old: Any) -> None:
+def copy_arrays(new: Any, old: Any) -> None:
+    """Copy the contents of each array in the nested tuple `old` into the same array of `new`."""
     if isinstance(new, tuple):
         for pair in zip(new, old, strict=True):
-            refill(*pair)
+            copy_arrays(*pair)
     elif isinstance(new, np.ndarray) and not np.array_equal(new, old):
         new[...] = old
 

@@ -1,4 +1,4 @@
-"""Fitted models in scikit-learn's manner, which answer a whole batch at once."""
+"""Use a fitted model with scikit-learn's interface as an expert that answers a whole batch at once."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,16 +13,18 @@ from hedgerow.errors import InputError
 
 @dataclass(frozen=True)
 class Model:
+    """A fitted model, and which of its methods gives the advice."""
+
     fitted: Any
-    soft: bool  # it advises its probabilities, not its prediction
+    soft: bool  # whether it advises its class probabilities instead of its prediction
 
     @property
     def classes(self) -> list[Any]:
-        """Read afresh, as the model may have been fitted again."""
+        """The model's classes. They are not cached, because the model may be fitted again."""
         return list(np.asarray(getattr(self.fitted, "classes_", ())).tolist())
 
-    def answers(self, contexts: Any) -> NDArray[Any]:
-        """[B] predictions, or [B, C] probabilities of the classes."""
+    def predictions(self, contexts: Any) -> NDArray[Any]:
+        """Return [B] predictions or, if the model is `soft`, [B, C] class probabilities."""
         columns = getattr(self.fitted, "feature_names_in_", None)
         if columns is not None and isinstance(contexts, list) and hasattr(contexts[0], "keys"):
             contexts = as_frame(contexts, list(columns))
@@ -31,7 +33,7 @@ class Model:
 
 
 def as_model(name: Name, expert: Any) -> Model | None:
-    """A model, if `expert` is one or is its `predict` or `predict_proba`."""
+    """Wrap `expert` if it is a model, or a model's `predict` or `predict_proba`. Otherwise return None."""
     method = getattr(expert, "__name__", None)
     fitted = getattr(expert, "__self__", expert) if method in ("predict", "predict_proba") else expert
     if not hasattr(fitted, "predict") and not hasattr(fitted, "predict_proba"):

@@ -1,4 +1,4 @@
-"""Functions and fitted models as experts: a context in, advice out."""
+"""`Panel`, which turns a context into advice by asking functions and fitted models."""
 
 import inspect
 import logging
@@ -21,25 +21,48 @@ from hedgerow.kernels.validate import SUM_TOLERANCE
 Advice = dict[Name, Any]
 
 LOG = logging.getLogger("hedgerow")
-COUNTING = threading.Lock()
+FAILURES_LOCK = threading.Lock()
 
 
 class Panel:
-    """Asks each of `experts` about a context. The advice suits any bandit: in memory, durable or remote.
+    """A set of experts that can be asked for advice about a context.
 
-    An expert is a function of one context, a fitted model, or a model's `predict_proba`. One that raises, or
-    answers with something that is not advice, abstains: `failures` counts that, and `errors` holds the
-    latest reason. `actions` is a count or a list of names, by default the models' classes.
+    The advice is a plain dict, so any bandit accepts it: in memory, in a store or over HTTP. An expert
+    abstains if it raises an exception or returns something that is not advice.
+
+    Args:
+        experts: The experts by name. Each is a function of one context, a fitted model, or a model's
+            `predict_proba`. A function returns an action, probabilities, or None to abstain.
+        actions: The number of actions, or their names. The default is the models' classes.
+
+    Attributes:
+        experts: The experts' names.
+        classes: The classes of all the models.
+        failures: How many times each expert has failed.
+        errors: The latest error of each expert that has failed.
+
+    Raises:
+        InputError: An expert is neither a function nor a fitted model, none of a model's classes is an
+            action, or `actions` is missing and no expert lists its classes.
+
+    Example:
+        >>> import hedgerow as hr
+        >>> experts = {"thrifty": lambda x: "small", "by length": lambda x: "large" if len(x) > 9 else None}
+        >>> panel = hr.Panel(experts, actions=["small", "large"])
+        >>> panel.advise("a long question")
+        {'thrifty': 'small', 'by length': 'large'}
+        >>> panel.advise_many(["hi"])
+        [{'thrifty': 'small', 'by length': None}]
     """
 
     def __init__(self, experts: Mapping[Any, Any], actions: int | Iterable[Name] | None = None) -> None:
         if not isinstance(experts, Mapping):
             raise InputError("experts must map each name to a function or a fitted model")
         self.experts = NameIndex("expert", list(experts)).names
-        self._members = {
-            name: member(name, one) for name, one in zip(self.experts, experts.values(), strict=True)
+        self._experts = {
+            name: checked_expert(name, one) for name, one in zip(self.experts, experts.values(), strict=True)
         }
-        self._models = {name: one for name, one in self._members.items() if isinstance(one, Model)}
+        self._models = {name: one for name, one in self._experts.items() if isinstance(one, Model)}
         self.classes = list(dict.fromkeys(label for one in self._models.values() for label in one.classes))
         if actions is None and not self.classes:
             raise InputError("give the panel its actions=, since no expert is a classifier that lists them")
@@ -54,29 +77,56 @@ class Panel:
 
     @property
     def actions(self) -> list[Name]:
+        """The actions' names."""
         return list(self._named)
 
     def add_action(self, name: Name) -> None:
+        """Allow the experts to advise a new action. Add it to the bandit too.
+
+        Args:
+            name: The action's name.
+
+        Raises:
+            ConflictError: The panel already has this action.
+            InputError: The name is neither a string nor a finite number.
+        """
         self._set_actions(self._requests.actions.with_member(name))
 
     def advise(self, context: Any) -> Advice:
-        """For `choose`. A context is a row of features, a dict, a text, or a frame of one row."""
+        """Ask every expert about one context.
+
+        Args:
+            context: A row of features, a dict, a text, or a frame with one row.
+
+        Returns:
+            Each expert's advice by name, for `Bandit.choose`. It is None for an expert that abstains.
+        """
         return self.advise_many(context if is_one_row(context) else [context])[0]
 
     def advise_many(self, contexts: Any) -> list[Advice]:
-        """For `choose_many`, from a list, an array or a frame. Each model is called once."""
+        """Ask every expert about a batch of contexts. Each model is called only once.
+
+        Args:
+            contexts: A list, an array, a sparse matrix or a frame, with a row for each decision.
+
+        Returns:
+            The advice for each row, for `Bandit.choose_many`.
+
+        Raises:
+            InputError: `contexts` is not a batch of rows.
+        """
         if isinstance(contexts, str | Mapping) or not np.iterable(contexts):
             raise InputError("contexts must be a list, an array or a frame, with a row for each decision")
         contexts = contexts if hasattr(contexts, "shape") else list(contexts)
         size = len(contexts) if isinstance(contexts, list) else contexts.shape[0]
         if not size:
             return []
-        rows = rows_of(contexts) if len(self._models) < len(self._members) else []
+        rows = rows_of(contexts) if len(self._models) < len(self._experts) else []
         columns = [
             self._ask_model(name, one, contexts, size)
             if isinstance(one, Model)
             else [self._ask(name, one, row) for row in rows]
-            for name, one in self._members.items()
+            for name, one in self._experts.items()
         ]
         return [dict(zip(self.experts, row, strict=True)) for row in zip(*columns, strict=True)]
 
@@ -89,7 +139,7 @@ class Panel:
 
     def _ask_model(self, name: Name, model: Model, contexts: Any, size: int) -> list[Any]:
         try:
-            answers = model.answers(contexts)
+            answers = model.predictions(contexts)
             if len(answers) != size:
                 raise InputError(f"it gave {len(answers)} answers to {size} contexts")
             opinions = answers.tolist()
@@ -100,19 +150,20 @@ class Panel:
             with suppress(KeyError, TypeError):
                 return list(map(self._named.__getitem__, opinions))
         except Exception as error:
-            self._note_failure(name, error, size)
+            self._record_failure(name, error, size)
             return [None] * size
-        return [self._ask(name, lambda opinion: opinion, opinion) for opinion in opinions]  # some are amiss
+        # Some answers are not plain action names, so each is checked by itself.
+        return [self._ask(name, lambda opinion: opinion, opinion) for opinion in opinions]
 
     def _ask(self, name: Name, function: Any, context: Any) -> Any:
         try:
             return self._checked(function(context))
         except Exception as error:
-            self._note_failure(name, error, 1)
+            self._record_failure(name, error, 1)
             return None
 
     def _checked(self, opinion: Any) -> Any:
-        """None, an action's name, or probabilities by name: plain values that any bandit accepts."""
+        """Validate one expert's advice, and return None, an action's name, or probabilities by name."""
         actions = self._requests.actions
         if opinion is None:
             return None
@@ -125,8 +176,8 @@ class Panel:
             raise InputError(f"probabilities must sum to 1, with none below 0, not {shares!r:.80}")
         return {action: share for action, share in zip(actions.names, shares, strict=True) if share}
 
-    def _note_failure(self, name: Name, error: Exception, times: int) -> None:
-        with COUNTING:
+    def _record_failure(self, name: Name, error: Exception, times: int) -> None:
+        with FAILURES_LOCK:
             first = name not in self.errors
             self.failures[name] += times
             self.errors[name] = f"{type(error).__name__}: {error}"
@@ -140,7 +191,8 @@ def are_probabilities(shares: Floats) -> bool:
     return bool(shares.min() >= 0 and abs(shares.sum(axis=-1) - 1).max() < SUM_TOLERANCE)
 
 
-def member(name: Name, expert: Any) -> Any:
+def checked_expert(name: Name, expert: Any) -> Any:
+    """Return `expert` as a `Model` or a function, or raise `InputError` if it is neither."""
     if model := as_model(name, expert):
         return model
     if not callable(expert) or inspect.iscoroutinefunction(expert):

@@ -1,4 +1,4 @@
-"""The command line. Each command is a file that parses, calls and prints, and imports its work lazily."""
+"""The command line. Each command parses, calls the library and prints, and imports lazily to start fast."""
 
 import io
 import sys
@@ -45,9 +45,9 @@ def hedgerow(
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 0 for success, 2 for bad input, 130 for Ctrl-C and 1 for the rest."""
+    """Run a command and return its exit status: 0 for success, 2 for bad input, 130 for Ctrl-C, or else 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, which may lack users' letters
+        sys.stdout.reconfigure(encoding="utf-8")  # the locale's encoding may not cover users' names
     try:
         return int(app(arguments, prog_name="hedgerow", standalone_mode=False) or 0)
     except typer.TyperException as error:
@@ -59,5 +59,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def fail(message: str, status: int) -> int:
+    """Print an error message to stderr and return `status`."""
     print(f"hedgerow: {printable(message)}", file=sys.stderr)
     return status

@@ -1,4 +1,4 @@
-"""hedgerow capacity"""
+"""The `hedgerow capacity` command."""
 
 from typing import Annotated
 
@@ -48,13 +48,13 @@ def capacity(
             sheet=sheet,
             exact_names=exact_names,
         )
-        found = CapacityReport.of(table, alike)
+        result = CapacityReport.of(table, alike)
         if report:
-            write_page(report, "How different are the experts?", found.blocks(), table.name)
+            write_page(report, "How different are the experts?", result.blocks(), table.name)
     if as_json:
-        show_json(found.to_dict())
+        show_json(result.to_dict())
     else:
         show(
-            *found.blocks(),
+            *result.blocks(),
             Note(f"Wrote {report}." if report else "--report FILE draws who agrees with whom."),
         )

@@ -1,4 +1,4 @@
-"""hedgerow demo"""
+"""The `hedgerow demo` command."""
 
 import gzip
 import json
@@ -46,7 +46,7 @@ def demo(
             raise InputError(
                 "--live shows its results on the dashboard, so it takes neither --save nor --report."
             )
-        go_live(port, as_json)
+        run_live_demo(port, as_json)
     elif port:
         raise InputError("--port goes only with --live.")
     elif save:
@@ -64,11 +64,12 @@ def demo(
         show(NEXT_STEPS, Note(CREDIT))
 
 
-def go_live(port: int, as_json: bool) -> None:
+def run_live_demo(port: int, as_json: bool) -> None:
+    """Serve the demo's dashboard until the user stops it."""
     from hedgerow.data.demo import CREDIT
     from hedgerow.service.demo import serve_demo
 
-    def announce(url: str) -> None:
+    def print_address(url: str) -> None:
         if as_json:
             print(json.dumps({"url": url}))
         else:
@@ -81,10 +82,11 @@ def go_live(port: int, as_json: bool) -> None:
         sys.stdout.flush()
 
     typer.echo("Warming up; the first start also compiles the learner.", err=True)
-    serve_demo(port, announce)
+    serve_demo(port, print_address)
 
 
 def save_table(text: bytes, path: Path) -> None:
+    """Write the demo's table to `path`, unless that would overwrite a different file."""
     check_output(path)
     if path.suffix.lower() != ".csv":
         raise InputError(f"The table is saved as CSV, so {path.name} should end in .csv.")

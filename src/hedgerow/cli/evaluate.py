@@ -1,4 +1,4 @@
-"""`hedgerow evaluate`."""
+"""The `hedgerow evaluate` command."""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""What every command shares: `--json`, `--report`, readable output, and a progress bar."""
+"""The output that all commands share: `--json`, `--report`, readable text and a progress bar."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -48,7 +48,10 @@ def check_output(path: Path | None, *inputs: Path) -> None:
 
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[float, float | None], None]]:
-    """A bar on stderr, if that is a terminal. Call the result with (done, total); the total may be None."""
+    """Show a progress bar on stderr, if that is a terminal.
+
+    Yields a function to call with (done, total). The total may be None.
+    """
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
@@ -69,5 +72,5 @@ def progress(description: str) -> Iterator[Callable[[float, float | None], None]
 
 
 def split_names(values: list[str] | None) -> list[str]:
-    """The names in a repeatable option, each use of which may hold several separated by commas."""
+    """Return the names in a repeatable option, where each use may hold several separated by commas."""
     return [name.strip() for value in values or [] for name in value.split(",") if name.strip()]

@@ -1,4 +1,4 @@
-"""hedgerow replay"""
+"""The `hedgerow replay` command."""
 
 from typing import Annotated
 

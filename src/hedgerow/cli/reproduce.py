@@ -1,4 +1,4 @@
-"""hedgerow reproduce"""
+"""The `hedgerow reproduce` command."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -32,7 +32,7 @@ def reproduce(
     The status is 1 if the runs do not support a claim.
     """
     from hedgerow.reproduce import CLAIMS, FULL, QUICK
-    from hedgerow.reproduce.report import verdicts, write_report
+    from hedgerow.reproduce.report import summary_blocks, write_report
 
     names = list(dict.fromkeys(name.lower() for name in split_names(claim))) or list(CLAIMS)
     if unknown := [name for name in names if name not in CLAIMS]:
@@ -50,6 +50,6 @@ def reproduce(
         claims = {name: {"holds": finding.holds, **asdict(finding)} for name, finding in findings.items()}
         show_json({"report": str(page), "seeds": size.seeds, "claims": claims})
     else:
-        show(*verdicts(findings), Note(f"Wrote {page} and its figures."))
+        show(*summary_blocks(findings), Note(f"Wrote {page} and its figures."))
     if not all(finding.holds for finding in findings.values()):
         raise typer.Exit(1)

@@ -1,4 +1,4 @@
-"""`hedgerow serve`."""
+"""The `hedgerow serve` command."""
 
 import os
 from typing import Annotated
@@ -24,12 +24,12 @@ def serve(
 
     from hedgerow.service.server import Server
 
-    def announce(server: Server) -> None:
+    def print_address(server: Server) -> None:
         label = server.registry.database.label
         plain = printable(f"Serving {label} at {server.url}")
         print(json.dumps({"store": label, "url": server.url}) if as_json else plain, flush=True)
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    server = Server(store, host, port, os.environ.get("HEDGEROW_TOKEN") or None, on_ready=announce)
+    server = Server(store, host, port, os.environ.get("HEDGEROW_TOKEN") or None, on_ready=print_address)
     typer.echo("Warming up; the first start also compiles the learner.", err=True)
     server.run()

@@ -1,4 +1,4 @@
-"""`hedgerow simulate`."""
+"""The `hedgerow simulate` command."""
 
 import logging
 import sys
@@ -31,7 +31,7 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Run a grid of algorithms, environments and seeds. Run it again to go on from where it stopped."""
-    from hedgerow.simulation.courier import connect
+    from hedgerow.simulation.broadcast import connect
     from hedgerow.simulation.sweeps import run, tidy
     from hedgerow.simulation.sweeps.plan import read_plan
 
@@ -44,11 +44,12 @@ def simulate(
     output = output or file.with_suffix(".parquet")
     check_output(output, file)
     with nullcontext() if scheduler is None else connect(scheduler) as client:
-        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # its tracebacks get one sentence
+        # Dask logs a traceback for failures that this command reports in one sentence.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         if client and not client.nthreads():
             print("The cluster has no workers yet; waiting for them.", file=sys.stderr)
         with progress(f"Running {file.name}") as advance:
-            runs, reused = run.complete(plan, output, workers, client, advance)
+            runs, reused = run.run_plan(plan, output, workers, client, advance)
     summary = tidy.summarise(runs)
     if as_json:
         show_json({"output": str(output), "runs": len(runs), "reused": reused, "summary": summary.to_dicts()})

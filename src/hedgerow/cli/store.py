@@ -1,4 +1,4 @@
-"""`hedgerow export` and `hedgerow prune`."""
+"""The `hedgerow export` and `hedgerow prune` commands."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,8 @@
-"""Problems to simulate. Means are always named `losses=` or `rewards=`, so neither is read as the other."""
+"""Problems to run algorithms on with `simulate`.
+
+In the shapes of arrays, T is the number of rounds, N of experts and K of actions. Outcomes are always passed
+by keyword, as `losses=` or `rewards=`, so that one is never mistaken for the other. Both lie in [0, 1].
+"""
 
 from hedgerow.environments.adversary import Adversary
 from hedgerow.environments.base import Environment

@@ -1,4 +1,4 @@
-"""Losses that adapt to what the learner has played."""
+"""An environment whose losses adapt to what the learner has played."""
 
 from typing import Any, NamedTuple
 
@@ -16,15 +16,15 @@ from hedgerow.kernels.stream import RandomStream
 class AdversaryWorld(NamedTuple):
     losses: Floats
     advice: NDArray[Any]
-    habits: Floats  # [K] recent shares of the plays
-    forgetting: float
+    play_shares: Floats  # [K] each action's share of the recent plays, as a moving average
+    decay: float
     edge: float
 
     def advance(self, round: int, previous: int, stream: RandomStream) -> bool:
         actions = len(self.losses)
         for action in range(actions):
-            self.habits[action] += self.forgetting * ((action == previous) - self.habits[action])
-            punished = self.habits[action] > 1 / actions
+            self.play_shares[action] += self.decay * ((action == previous) - self.play_shares[action])
+            punished = self.play_shares[action] > 1 / actions
             self.losses[action] = (1 - self.edge) * punished + self.edge * (action != actions - 1)
         return True
 
@@ -33,10 +33,20 @@ class AdversaryWorld(NamedTuple):
 
 
 class Adversary(Environment):
-    """It punishes every action that had more than its share of the last `memory` or so plays.
+    """An adversary that punishes every action that had more than an even share of the recent plays.
 
-    Punishment costs 1 - `edge`, and every action but the last costs `edge` more. Losses are a function of
-    past rounds alone, never of the current action. `advice`, if given, is the same in every round.
+    The losses depend only on past rounds, never on the current action.
+
+    Args:
+        actions: The number of actions.
+        memory: Roughly how many recent plays the adversary remembers.
+        edge: The advantage of the last action. Every other action costs `edge` more, and a punishment costs 1
+            - `edge`.
+        advice: The advice that the experts give in every round: [N] actions or [N, K] probabilities. By
+            default there are no experts.
+
+    Raises:
+        InputError: An argument is out of range, or the advice does not fit the actions.
     """
 
     oblivious = False
@@ -50,5 +60,6 @@ class Adversary(Environment):
         self.advice = no_advice() if advice is None else as_advice(advice, actions, 0)
 
     def start(self, seed: int) -> AdversaryWorld:
-        losses, habits = np.zeros((2, self.action_count))
-        return AdversaryWorld(losses, self.advice, habits, 1 / self.memory, self.edge)
+        """Return a new world for the run with this seed. See `Environment.start`."""
+        losses, play_shares = np.zeros((2, self.action_count))
+        return AdversaryWorld(losses, self.advice, play_shares, 1 / self.memory, self.edge)

@@ -1,4 +1,4 @@
-"""What every environment has in common. An `Environment` is settings; it starts a `World`, which is state."""
+"""The base class of environments, and the checks on their arrays."""
 
 import math
 from abc import ABC, abstractmethod
@@ -15,27 +15,56 @@ from hedgerow.kernels.validate import faulty_rows
 
 
 class Environment(ABC):
-    rounds: int | None = None  # how many it has, if it ends
-    experts: Sequence[str] | None = None  # names, if it has them
+    """The settings of a problem. The state of one run is a separate object, called a world.
+
+    To write your own, subclass this and implement `start`. docs/simulate.md has an example.
+
+    Attributes:
+        rounds: The number of rounds, or None if the environment never ends.
+        experts: The experts' names, if they have any.
+        actions: The actions' names, if they have any.
+        oblivious: Whether the losses and the advice are independent of what the learner plays.
+        restricted: Whether the learner must pick an expert without seeing the advice. It then learns only
+            which experts backed the action that was played.
+    """
+
+    rounds: int | None = None
+    experts: Sequence[str] | None = None
     actions: Sequence[str] | None = None
-    oblivious = True  # its losses and advice do not depend on what was played
-    restricted = False  # the learner picks an expert unseen, and hears only from the action's backers
+    oblivious = True
+    restricted = False
 
     @abstractmethod
     def start(self, seed: int) -> World:
-        """A world of its own for one run."""
+        """Create the state of one run.
+
+        Args:
+            seed: The run's seed.
+
+        Returns:
+            A `@compiled` NamedTuple with the arrays `losses` and `advice` and the methods `advance` and
+            `outcome`. It must share nothing that it changes with another run.
+        """
 
     def capacity(self, rounds: int) -> float:
-        """A ceiling on the mean capacity of the advice over the first `rounds`, if one is known."""
+        """Return an upper bound on the mean capacity of the advice.
+
+        Args:
+            rounds: The number of rounds, from the first, to average over.
+
+        Returns:
+            The bound, or infinity if none is known.
+        """
         return math.inf
 
 
 def no_advice() -> Picks:
+    """Return the advice of a world that has no experts."""
     return np.zeros(0, np.int32)
 
 
-def numbers(name: str, values: ArrayLike, dimensions: tuple[int, ...]) -> NDArray[Any]:
-    """A non-empty, contiguous numeric array."""
+def numeric_array(name: str, values: ArrayLike, dimensions: tuple[int, ...]) -> NDArray[Any]:
+    """Return `values` as a non-empty, contiguous numeric array with one of the given numbers of dimensions."""
     try:
         array = np.asarray(values)
     except ValueError:
@@ -47,7 +76,8 @@ def numbers(name: str, values: ArrayLike, dimensions: tuple[int, ...]) -> NDArra
 
 
 def unit_interval(name: str, values: ArrayLike, dimensions: int) -> Floats:
-    array = numbers(name, values, (dimensions,)).astype(np.float64, copy=False)
+    """Return `values` as an array of floats, after checking that they lie in [0, 1]."""
+    array = numeric_array(name, values, (dimensions,)).astype(np.float64, copy=False)
     if not (array.min() >= 0 and array.max() <= 1):
         place = np.argwhere(~((array >= 0) & (array <= 1)))[0]
         raise InputError(f"{name}{place.tolist()} is {array[tuple(place)]}, outside [0, 1]")
@@ -55,6 +85,7 @@ def unit_interval(name: str, values: ArrayLike, dimensions: int) -> Floats:
 
 
 def as_losses(losses: ArrayLike | None, rewards: ArrayLike | None, dimensions: int) -> Floats:
+    """Return the losses, given exactly one of `losses` and `rewards`."""
     if losses is not None and rewards is None:
         return unit_interval("losses", losses, dimensions)
     if rewards is not None and losses is None:
@@ -63,8 +94,8 @@ def as_losses(losses: ArrayLike | None, rewards: ArrayLike | None, dimensions: i
 
 
 def as_advice(advice: ArrayLike, actions: int, leading: int) -> NDArray[Any]:
-    """[..., N] actions, or [..., N, K] probabilities, after `leading` dimensions of rounds."""
-    array = numbers("advice", advice, (leading + 1, leading + 2))
+    """Validate and return [..., N] actions or [..., N, K] probabilities, with `leading` axes of rounds."""
+    array = numeric_array("advice", advice, (leading + 1, leading + 2))
     if array.ndim == leading + 1:
         if array.dtype.kind not in "iu":
             raise InputError("advice with one number for each expert names actions, so it must be integers")

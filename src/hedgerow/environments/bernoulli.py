@@ -1,4 +1,4 @@
-"""Actions whose losses are coin flips, with fixed or switching means."""
+"""Environments whose losses are 0 or 1 at random, with fixed or switching means."""
 
 from typing import Any, NamedTuple
 
@@ -15,10 +15,10 @@ NEVER = 2**62
 
 
 @compiled
-class CoinWorld(NamedTuple):
+class BernoulliWorld(NamedTuple):
     losses: Floats
     advice: NDArray[Any]
-    phases: Floats  # [S, K]
+    phases: Floats  # [S, K] the mean losses in each phase
     every: int
 
     def advance(self, round: int, previous: int, stream: RandomStream) -> bool:
@@ -32,9 +32,17 @@ class CoinWorld(NamedTuple):
 
 
 class Switching(Environment):
-    """Bernoulli actions whose [S, K] means move to the next row `every` so many rounds, and wrap around.
+    """Bernoulli actions whose means cycle through S phases.
 
-    `advice`, if given, is the same in every round: [N] actions or [N, K] probabilities.
+    Args:
+        losses: The [S, K] mean losses in each phase.
+        rewards: The [S, K] mean rewards. Give exactly one of `losses` and `rewards`.
+        every: The length of a phase, in rounds. The first phase follows the last.
+        advice: The advice that the experts give in every round: [N] actions or [N, K] probabilities. By
+            default there are no experts.
+
+    Raises:
+        InputError: A mean is outside [0, 1], an array has the wrong shape, or `every` is less than 1.
     """
 
     def __init__(
@@ -50,14 +58,30 @@ class Switching(Environment):
         self.advice = no_advice() if advice is None else as_advice(advice, self.phases.shape[1], 0)
 
     def capacity(self, rounds: int) -> float:
+        """Return an upper bound on the capacity of the fixed advice. See `Environment.capacity`."""
         return capacity(self.advice).upper if self.advice.size else super().capacity(rounds)
 
-    def start(self, seed: int) -> CoinWorld:
-        return CoinWorld(self.phases[0].copy(), self.advice, self.phases, self.every)
+    def start(self, seed: int) -> BernoulliWorld:
+        """Return a new world for the run with this seed. See `Environment.start`."""
+        return BernoulliWorld(self.phases[0].copy(), self.advice, self.phases, self.every)
 
 
 class Bernoulli(Switching):
-    """Actions whose losses are 0 or 1, with the [K] means given, and optionally fixed `advice`."""
+    """Actions whose losses are 0 or 1 at random, with fixed means.
+
+    Args:
+        losses: The [K] mean losses.
+        rewards: The [K] mean rewards. Give exactly one of `losses` and `rewards`.
+        advice: The advice that the experts give in every round: [N] actions or [N, K] probabilities. By
+            default there are no experts.
+
+    Raises:
+        InputError: A mean is outside [0, 1], or an array has the wrong shape.
+
+    Example:
+        >>> Bernoulli(rewards=[0.25, 0.5]).start(seed=0).losses.tolist()
+        [0.75, 0.5]
+    """
 
     def __init__(
         self,

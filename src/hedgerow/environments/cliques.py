@@ -1,4 +1,4 @@
-"""Feedback graphs made of cliques, as restricted advice, and the hard instance among them."""
+"""Environments that pose a feedback graph of cliques as a problem with restricted advice."""
 
 from typing import NamedTuple
 
@@ -16,9 +16,18 @@ from hedgerow.theory.graphs import CliqueGraph
 
 
 class Cliques(Table):
-    """The [T, N] `losses` or `rewards` of a graph's vertices, each 0 or 1, mapped to advice on `actions`.
+    """The losses of a `CliqueGraph`'s vertices, turned into the advice of one expert for each vertex.
 
-    It is played under restricted advice: the advice would give away every loss, and action 0 is free.
+    It uses restricted advice by default, because the advice would reveal every loss, and action 0 costs
+    nothing.
+
+    Args:
+        losses: The [T, N] losses of the vertices, each 0 or 1.
+        rewards: The [T, N] rewards. Give exactly one of `losses` and `rewards`.
+        actions: The number of actions, at least 2. There are `actions // 2` cliques.
+
+    Raises:
+        InputError: An outcome is not 0 or 1, the array has the wrong shape, or there are too few actions.
     """
 
     restricted = True
@@ -37,8 +46,8 @@ class Cliques(Table):
 class PlantedWorld(NamedTuple):
     losses: Floats
     advice: Picks
-    cliques: Integers  # [N]
-    means: Floats  # [N] each vertex's chance of a loss
+    cliques: Integers  # [N] each vertex's clique
+    means: Floats  # [N] each vertex's probability of a loss
 
     def advance(self, round: int, previous: int, stream: RandomStream) -> bool:
         for i in range(len(self.advice)):
@@ -50,10 +59,18 @@ class PlantedWorld(NamedTuple):
 
 
 class PlantedExpert(Environment):
-    """The hard instance behind Theorem 5.1: `Cliques` whose losses are fair coins, but for one expert's.
+    """The hard instance of Theorem 5.1: `Cliques` in which every expert's loss but one is a fair coin.
 
-    That expert, drawn anew for each seed, loses with probability 1/2 - `gap`. The hardest gap is a few
-    times `bounds.clique_lower_rate(...) / rounds`.
+    The better expert is drawn anew for each seed.
+
+    Args:
+        experts: The number of experts.
+        actions: The number of actions, at least 2.
+        gap: The better expert loses with probability 1/2 - `gap`. The hardest gap is a few times
+            `bounds.clique_lower_rate(...) / rounds`.
+
+    Raises:
+        InputError: A count is too small, or `gap` is outside [0, 1/2].
     """
 
     restricted = True
@@ -63,10 +80,18 @@ class PlantedExpert(Environment):
         self.gap = checks.number("gap", gap, 0, 0.5)
 
     def planted(self, seed: int) -> int:
-        """The better expert of this seed's run."""
+        """Return which expert is the best in one run.
+
+        Args:
+            seed: The run's seed.
+
+        Returns:
+            The expert's position.
+        """
         return int(np.random.default_rng(seed_sequence(seed, INSTANCE)).integers(self.graph.vertices))
 
     def start(self, seed: int) -> PlantedWorld:
+        """Return a new world for the run with this seed. See `Environment.start`."""
         graph, means = self.graph, np.full(self.graph.vertices, 0.5)
         means[self.planted(seed)] -= self.gap
         return PlantedWorld(graph.action_losses, np.zeros(graph.vertices, np.int32), graph.cliques, means)

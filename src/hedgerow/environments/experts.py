@@ -1,4 +1,4 @@
-"""Experts of varying skill, with a dial for how much they agree."""
+"""An environment of experts that differ in skill and agree to a chosen degree."""
 
 from typing import NamedTuple
 
@@ -41,12 +41,25 @@ class ExpertWorld(NamedTuple):
 
 
 class Experts(Environment):
-    """In each round one action, drawn uniformly, is good; an expert of skill s names it with probability s.
+    """Experts that try to name each round's one good action, which is drawn uniformly.
 
-    Otherwise the expert names a uniform action. In a share `agreement` of the rounds all copy the first
-    expert, so the mean capacity is in proportion to 1 - agreement. `experts` is the [N] skills, or a count
-    to spread them from 0 to 0.9. `losses` or `rewards` is the Bernoulli means of (the good action, the rest);
-    by default the rewards are 0.6 and 0.3.
+    An expert of skill s names the good action with probability s. Otherwise it names a uniformly random
+    action.
+
+    Args:
+        experts: The [N] skills, or a count of experts whose skills are evenly spaced from 0 to 0.9.
+        actions: The number of actions.
+        agreement: The share of the rounds in which all experts copy the first. The mean capacity is
+            proportional to 1 - `agreement`.
+        losses: The Bernoulli mean losses of the good action and of the others, as a pair.
+        rewards: The same pair as rewards. If neither is given, the rewards are 0.6 and 0.3.
+
+    Raises:
+        InputError: An argument is out of range, or the means are not a pair.
+
+    Example:
+        >>> Experts(3, actions=5).skills.tolist()
+        [0.0, 0.45, 0.9]
     """
 
     def __init__(
@@ -68,6 +81,7 @@ class Experts(Environment):
             raise InputError("give two means: the good action's, and that of the rest")
 
     def start(self, seed: int) -> ExpertWorld:
+        """Return a new world for the run with this seed. See `Environment.start`."""
         good_loss, bad_loss = self.means.tolist()
         losses, advice = np.full(self.action_count, bad_loss), np.zeros(len(self.skills), np.int32)
         return ExpertWorld(

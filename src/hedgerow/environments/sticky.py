@@ -40,12 +40,21 @@ class StickyWorld(NamedTuple):
 
 
 class StickyAdvice(Environment):
-    """Advice that is in full view and yet tells nothing, because it changes only after it is tried.
+    """Advice that is fully visible but reveals nothing, because it changes only after it has been tried.
 
-    Each of `batches` has two actions, and `size` experts who toss coins between them, tossing again only once
-    either is played. Both have mean loss 1/2, except in the batch of one expert, drawn anew for each seed:
-    its action has 1/2 - `gap` and the other 1/2 + `gap`. Expert 0 always advises action 0, a safe
-    1/2 - `gap`/2. So K = 2 `batches` + 1 and N = `size` `batches` + 1.
+    The experts form batches, and each batch has two actions of its own. Each expert picks one of the two at
+    random, and picks again only after either has been played. Both actions have a mean loss of 1/2, except in
+    the batch of the best expert, which is drawn anew for each seed. Expert 0 belongs to no batch and always
+    advises action 0, whose mean loss is a safe 1/2 - `gap` / 2.
+
+    Args:
+        batches: The number of batches. There are 2 * `batches` + 1 actions.
+        size: The number of experts in a batch. There are `size` * `batches` + 1 experts.
+        gap: The best expert's action has a mean loss of 1/2 - `gap`, and its batch's other action 1/2 +
+            `gap`.
+
+    Raises:
+        InputError: A count is less than 1, or `gap` is outside [0, 1/2].
     """
 
     oblivious = False
@@ -55,12 +64,20 @@ class StickyAdvice(Environment):
         self.gap = checks.number("gap", gap, 0, 0.5)
 
     def planted(self, seed: int) -> int:
-        """The best expert of this seed's run."""
+        """Return which expert is the best in one run.
+
+        Args:
+            seed: The run's seed.
+
+        Returns:
+            The expert's position.
+        """
         return 1 + int(
             np.random.default_rng(seed_sequence(seed, INSTANCE)).integers(self.batches * self.size)
         )
 
     def start(self, seed: int) -> StickyWorld:
+        """Return a new world for the run with this seed. See `Environment.start`."""
         losses, advice = np.full(2 * self.batches + 1, 0.5), np.zeros(self.batches * self.size + 1, np.int32)
         losses[0] -= self.gap / 2
         return StickyWorld(losses, advice, self.size, self.planted(seed), self.gap)

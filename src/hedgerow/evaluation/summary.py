@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from hedgerow.data.files.headers import list_names
-from hedgerow.report.blocks import Block, Caution, Chart, Facts, Lead, Note, Section, Table, number
+from hedgerow.report.blocks import Block, Caution, Chart, Facts, Lead, Note, Section, TableBlock, number
 
 if TYPE_CHECKING:
     from hedgerow.evaluation.results import Evaluation
@@ -24,7 +24,7 @@ def summarise(result: "Evaluation") -> list[Block]:
     blocks += [Facts(facts), Section("Policies", _policies(result))]
     if result.skipped:
         reasons = [[reason, f"{rows:,}"] for reason, rows in result.skipped.items()]
-        blocks.append(Section("Skipped rows", [Table(["Reason", "Rows"], reasons)]))
+        blocks.append(Section("Skipped rows", [TableBlock(["Reason", "Rows"], reasons)]))
     if result.ignored:
         blocks.append(
             Note(f"Not taken for policies, as they do not hold actions: {list_names(result.ignored)}.")
@@ -60,6 +60,6 @@ def _policies(result: "Evaluation") -> list[Block]:
     caption = "Each policy's value and interval. Grey policies have been shown to be beaten."
     return [
         Chart(result.plot, caption),
-        Table(headers, list(map(cells, rows)), chosen),
+        TableBlock(headers, list(map(cells, rows)), chosen),
         Note(" ".join(notes)),
     ]

@@ -1,1 +1,1 @@
-"""Results for people. A report is a list of `blocks`; `text` prints them and `page` makes HTML of them."""
+"""Present results to people. A report is a list of `blocks`, which `text` prints and `page` renders as HTML."""

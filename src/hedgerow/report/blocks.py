@@ -1,4 +1,4 @@
-"""What a report says, apart from how it is shown. Every string is plain text, never markup."""
+"""The content of a report, independent of how it is shown. Every string is plain text, never markup."""
 
 import math
 import re
@@ -12,45 +12,45 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Lead:
-    """The answer, set larger than the rest."""
+    """The main result, which is shown larger than the rest."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Note:
-    """Small print: a definition, an assumption or a credit."""
+    """Small print, such as a definition, an assumption or a credit."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Caution:
-    """Something the reader must not miss."""
+    """A warning that the reader must not miss."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Facts:
-    """A few headline figures, by their labels."""
+    """A few headline figures, keyed by their labels."""
 
     figures: dict[str, str]
 
 
 @dataclass(frozen=True)
-class Table:
-    """Formatted cells. Columns listed in `left` are text; the rest are numbers, aligned right."""
+class TableBlock:
+    """A table of formatted cells. The columns listed in `left` are aligned left, and the rest right."""
 
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
-    highlight: Sequence[int] = ()  # rows
+    highlight: Sequence[int] = ()  # the positions of the rows to emphasise
     left: Sequence[int] = (0,)
 
 
 @dataclass(frozen=True)
 class Chart:
-    """A plot. It is drawn only for a page, so printing a report never loads Matplotlib."""
+    """A plot. It is drawn only for HTML, so printing a report never loads Matplotlib."""
 
     draw: Callable[[], "Figure"]
     caption: str
@@ -58,22 +58,28 @@ class Chart:
 
 @dataclass(frozen=True)
 class Section:
+    """A group of blocks under a title."""
+
     title: str
     blocks: Sequence["Block"]
 
 
-Block = str | Lead | Note | Caution | Facts | Table | Chart | Section  # a string is a paragraph
+Block = str | Lead | Note | Caution | Facts | TableBlock | Chart | Section  # a string is a paragraph
 
-CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
-    """`text` with a space for each character that a terminal would obey rather than show."""
-    return CONTROLS.sub(" ", text)
+    """Return `text` with a space for each control character, so that it cannot drive a terminal."""
+    return CONTROL_CHARACTERS.sub(" ", text)
 
 
 def number(value: float | None, digits: int = 3) -> str:
-    """About `digits` significant digits and all of the whole part: 12,346 and 0.0123. A dash for none."""
+    """Format `value` with its whole part and at least `digits` significant digits. None and NaN give a dash.
+
+    >>> number(12345.6), number(0.012345), number(None)
+    ('12,346', '0.0123', '-')
+    """
     if value is None or math.isnan(value):
         return "-"
     if value == 0 or not 1e-6 <= abs(value) < 1e15:
@@ -82,9 +88,10 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
+    """Format a share as a percentage. None and NaN give a dash."""
     return "-" if share is None or math.isnan(share) else f"{share:z.{decimals}%}"
 
 
 def count(amount: int, noun: str) -> str:
-    """'1 round', '1,200 rounds'."""
+    """Format an amount with its noun, as in '1 round' or '1,200 rounds'."""
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"

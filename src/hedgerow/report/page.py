@@ -1,4 +1,4 @@
-"""Blocks as one HTML file that needs no script, font or network."""
+"""Render blocks as one HTML file that needs no script, font or network."""
 
 import os
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ def write_page(path: str | os.PathLike[str], title: str, blocks: Sequence[Block]
 
 
 def render_fragment(blocks: Sequence[Block]) -> str:
-    """HTML for a notebook cell. The styles reach nothing outside it."""
+    """Return HTML for a notebook cell. Its styles affect nothing outside it."""
     return templates().get_template("fragment.html").render(blocks=blocks)
 
 

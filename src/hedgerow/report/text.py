@@ -1,4 +1,4 @@
-"""Blocks in a terminal."""
+"""Print blocks in a terminal."""
 
 import io
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
-from hedgerow.report.blocks import Block, Caution, Chart, Facts, Lead, Note, Section, Table, printable
+from hedgerow.report.blocks import Block, Caution, Chart, Facts, Lead, Note, Section, TableBlock, printable
 
 READABLE_WIDTH = 100
 
@@ -27,7 +27,7 @@ def print_blocks(console: Console, blocks: Iterable[Block]) -> None:
             case Section(title, inner):
                 print_paragraph(console, title, "bold underline")
                 print_blocks(console, inner)
-            case Table():
+            case TableBlock():
                 console.print(text_table(block))
             case Facts(figures):
                 print_paragraph(console, "   ".join(f"{label}: {value}" for label, value in figures.items()))
@@ -50,7 +50,7 @@ def print_paragraph(console: Console, text: str, style: str = "") -> None:
         console.print(Text(line.plain.rstrip(), style))
 
 
-def text_table(table: Table) -> rich.table.Table:
+def text_table(table: TableBlock) -> rich.table.Table:
     drawn = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, header in enumerate(table.headers):
         justify: rich.console.JustifyMethod = "left" if index in table.left else "right"

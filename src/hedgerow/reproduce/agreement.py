@@ -1,8 +1,9 @@
-"""Theorem 4.1: the more the experts agree, the less Algorithm 2 regrets.
+"""Test Theorem 4.1: the more the experts agree, the lower the regret of Algorithm 2.
 
-The theorem's own number exceeds T at these sizes, so staying under it would show nothing. Nor would regret
-merely falling, since with less disagreement even a blind learner has less to lose. The exponent tells them
-apart: 1/2 for a learner that adapts, 1 for one that never learns, and from 1 down to 0 for one that never restarts.
+The theorem's bound exceeds T at these sizes, so staying under it would show nothing. Falling regret would
+show nothing either, because with less disagreement even a learner that never learns has less to lose. The
+test is therefore the exponent with which regret grows in the capacity. It is 1/2 for a learner that adapts, 1
+for one that never learns, and falls from 1 to 0 for one that never restarts.
 """
 
 import math
@@ -14,32 +15,41 @@ from hedgerow.algorithms.doubling_qftrl import DoublingQFTRL
 from hedgerow.algorithms.qftrl import QFTRL
 from hedgerow.environments import Experts
 from hedgerow.kernels.simulate import play
-from hedgerow.reproduce.findings import Check, Estimate, Exhibit, Finding, Size, regret
+from hedgerow.reproduce.findings import Check, Estimate, Finding, PlotData, Size, regret
 from hedgerow.simulation.run import prepare
 from hedgerow.theory import bounds
 
 EXPERTS, ACTIONS = 12, 6
-DISPUTED = (1 / 256, 1 / 64, 1 / 16, 1 / 4, 1)  # the share of rounds in which the experts do not all agree
-# In those rounds the mean capacity is the number of wrong actions that some guesser names.
-DISPUTED_CAPACITY = (ACTIONS - 1) * (1 - (1 - 1 / ACTIONS) ** (EXPERTS - 1))
+DISAGREEMENT_SHARES = (1 / 256, 1 / 64, 1 / 16, 1 / 4, 1)  # of the rounds; in the rest all experts agree
+# When they disagree, the mean capacity is the expected number of wrong actions that some expert names.
+DISAGREEMENT_CAPACITY = (ACTIONS - 1) * (1 - (1 - 1 / ACTIONS) ** (EXPERTS - 1))
 
 
-def falling_with_capacity(size: Size, algorithm: DoublingQFTRL | None = None) -> Finding:
+def capacity_bound(size: Size, algorithm: DoublingQFTRL | None = None) -> Finding:
+    """Test that regret grows like the square root of the capacity (Theorem 4.1).
+
+    Args:
+        size: The number and the length of the runs.
+        algorithm: The learner to test. The default is `DoublingQFTRL()`.
+
+    Returns:
+        The checks and the plots.
+    """
     algorithm, rounds = algorithm or DoublingQFTRL(), 200_000 * size.stretch
-    needle = np.arange(EXPERTS) == EXPERTS // 2
-    worlds = {
-        share * DISPUTED_CAPACITY: Experts(needle, ACTIONS, agreement=1 - share, losses=(0.1, 0.9))
-        for share in DISPUTED
+    skills = np.arange(EXPERTS) == EXPERTS // 2
+    instances = {
+        share * DISAGREEMENT_CAPACITY: Experts(skills, ACTIONS, agreement=1 - share, losses=(0.1, 0.9))
+        for share in DISAGREEMENT_SHARES
     }
     doubling, fixed = (
-        {capacity: regret(entrant, world, rounds, size) for capacity, world in worlds.items()}
-        for entrant in (algorithm, QFTRL())
+        {capacity: regret(learner, instance, rounds, size) for capacity, instance in instances.items()}
+        for learner in (algorithm, QFTRL())
     )
-    levels = {capacity: guesses(algorithm, world, rounds) for capacity, world in worlds.items()}
+    levels = {capacity: capacity_guesses(algorithm, one, rounds) for capacity, one in instances.items()}
     regrets = [max(estimate.mean, 1) for estimate in doubling.values()]
-    powers = np.diff(np.log(regrets)) / np.diff(np.log(list(worlds)))
+    exponents = np.diff(np.log(regrets)) / np.diff(np.log(list(instances)))
     reached = [line[rounds].mean / capacity for capacity, line in levels.items()]
-    lowest, highest = min(worlds), max(worlds)
+    lowest, highest = min(instances), max(instances)
     theorem = bounds.doubling_qftrl(experts=EXPERTS, rounds=rounds, capacity=highest)
     return Finding(
         "Theorem 4.1: Algorithm 2's regret falls like the square root of the capacity, which it is not told.",
@@ -50,8 +60,8 @@ def falling_with_capacity(size: Size, algorithm: DoublingQFTRL | None = None) ->
         [
             Check(
                 "At each step, regret grows like C to a power from 1/4 to 3/4",
-                f"{powers.min():.2f} to {powers.max():.2f}",
-                bool(abs(powers - 1 / 2).max() < 1 / 4),
+                f"{exponents.min():.2f} to {exponents.max():.2f}",
+                bool(abs(exponents - 1 / 2).max() < 1 / 4),
             ),
             Check(
                 "At the lowest capacity it beats Algorithm 1",
@@ -65,16 +75,16 @@ def falling_with_capacity(size: Size, algorithm: DoublingQFTRL | None = None) ->
             ),
         ],
         [
-            Exhibit(
+            PlotData(
                 "theorem-4.1",
                 "Algorithm 2 beside Algorithm 1, which is tuned for the highest capacity possible.",
                 "mean capacity C",
                 "regret",
                 {"Algorithm 2": doubling, "Algorithm 1": fixed},
-                {"√(C T ln N), a rate": {c: math.sqrt(c * rounds * math.log(EXPERTS)) for c in worlds}},
+                {"√(C T ln N), a rate": {c: math.sqrt(c * rounds * math.log(EXPERTS)) for c in instances}},
                 log_y=True,
             ),
-            Exhibit(
+            PlotData(
                 "restarts",
                 "One run of Algorithm 2 at each capacity. Each step up is a restart.",
                 "round",
@@ -87,8 +97,8 @@ def falling_with_capacity(size: Size, algorithm: DoublingQFTRL | None = None) ->
     )
 
 
-def guesses(algorithm: Algorithm, environment: Experts, rounds: int) -> dict[float, Estimate]:
-    """One run's guess 2^r in the first round of each epoch, and in the last round."""
+def capacity_guesses(algorithm: Algorithm, environment: Experts, rounds: int) -> dict[float, Estimate]:
+    """Return one run's guess of the capacity, 2^r, in the first round of each epoch and in the last round."""
     run = prepare(algorithm.for_rounds(rounds), environment, rounds, seed=0, delay=0)
     epoch = run.learner.epoch[0]  # type: ignore[attr-defined]
     found: dict[float, Estimate] = {}

@@ -1,4 +1,4 @@
-"""What an experiment is given, and what it hands back."""
+"""The arguments and the results of an experiment."""
 
 import math
 from collections.abc import Iterable
@@ -12,8 +12,16 @@ from hedgerow.simulation.simulate import simulate
 
 @dataclass(frozen=True)
 class Size:
-    seeds: int  # runs behind each point, at least 2
-    stretch: int = 1  # multiplies every horizon
+    """The size of an experiment.
+
+    Args:
+        seeds: The number of runs behind each point, at least 2.
+        stretch: A factor that multiplies the number of rounds of every run.
+        workers: The number of threads. The default is one for each core.
+    """
+
+    seeds: int
+    stretch: int = 1
     workers: int | None = None
 
 
@@ -22,19 +30,24 @@ QUICK, FULL = Size(seeds=16), Size(seeds=64, stretch=4)
 
 @dataclass(frozen=True, order=True)
 class Estimate:
+    """A mean with its standard error."""
+
     mean: float
     error: float = 0.0  # the standard error
 
     @classmethod
     def of(cls, samples: Floats) -> "Estimate":
+        """Estimate the mean of `samples`."""
         return cls(float(samples.mean()), float(samples.std(ddof=1)) / math.sqrt(len(samples)))
 
     @property
     def high(self) -> float:
+        """The mean plus two standard errors."""
         return self.mean + 2 * self.error
 
     @property
     def low(self) -> float:
+        """The mean minus two standard errors."""
         return self.mean - 2 * self.error
 
     def __truediv__(self, unit: float) -> "Estimate":
@@ -43,7 +56,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Check:
-    """One test of a claim: what was required, and what the runs gave."""
+    """One test of a claim: what was required, what the runs measured, and whether that passed."""
 
     required: str
     measured: str
@@ -51,8 +64,8 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Exhibit:
-    """The numbers behind one figure. Each line maps x to y; `guides` are formulas, drawn dashed."""
+class PlotData:
+    """The data of one figure. Each of `lines` maps x to y. `guides` are formulas, and are drawn dashed."""
 
     name: str
     caption: str
@@ -61,26 +74,37 @@ class Exhibit:
     lines: dict[str, dict[float, Estimate]]
     guides: dict[str, dict[float, float]] = field(default_factory=dict)
     log_y: bool = False
-    steps: bool = False  # the lines are single runs that hold each value until the next
+    steps: bool = False  # whether each line is a single run, drawn as a step function
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of an experiment.
+
+    Attributes:
+        claim: The claim, in one sentence.
+        method: How it was tested.
+        checks: The tests, each with the fields `required`, `measured` and `passed`.
+        exhibits: The data of each figure.
+    """
+
     claim: str
     method: str
     checks: list[Check]
-    exhibits: list[Exhibit]
+    exhibits: list[PlotData]
 
     @property
     def holds(self) -> bool:
+        """Whether every check passed."""
         return all(check.passed for check in self.checks)
 
 
 def regret(algorithm: Algorithm, environment: Environment, rounds: int, size: Size) -> Estimate:
+    """Estimate the expected regret of `algorithm` from `size.seeds` runs."""
     return Estimate.of(simulate(algorithm, environment, rounds, size.seeds, workers=size.workers).regret[0])
 
 
-def stays_under(subject: str, pairs: Iterable[tuple[Estimate, float]]) -> Check:
-    """Each estimate must be below its bound by two standard errors."""
+def check_bound(subject: str, pairs: Iterable[tuple[Estimate, float]]) -> Check:
+    """Check that each estimate is at least two standard errors below its bound."""
     worst = max(estimate.high / bound for estimate, bound in pairs)
     return Check(f"{subject} stays under its bound", f"at most {worst:.0%} of it", worst <= 1)

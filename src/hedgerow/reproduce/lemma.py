@@ -1,4 +1,4 @@
-"""Lemma A.1, which holds on every sequence and not only on average."""
+"""Test Lemma A.1, which holds on every sequence of losses and not only on average."""
 
 from collections.abc import Callable
 
@@ -7,9 +7,9 @@ import numpy as np
 from hedgerow.kernels.arrays import Floats, add, copy
 from hedgerow.kernels.compiler.jit import entry
 from hedgerow.kernels.tsallis import Leader, new_leader
-from hedgerow.reproduce.findings import Check, Estimate, Exhibit, Finding, Size
+from hedgerow.reproduce.findings import Check, Estimate, Finding, PlotData, Size
 
-Predictor = Callable[[Floats, float, float], Floats]  # [T, N] losses, q and the rate, to [T, N] weights
+Predictor = Callable[[Floats, float, float], Floats]  # maps [T, N] losses, q and the rate to [T, N] weights
 
 # Each draws [T, N] losses that are at least -1.
 SEQUENCES: dict[str, Callable[[np.random.Generator, int, int], Floats]] = {
@@ -21,7 +21,7 @@ SEQUENCES: dict[str, Callable[[np.random.Generator, int, int], Floats]] = {
 
 
 def follow_the_leader(losses: Floats, q: float, rate: float) -> Floats:
-    """The weights that Algorithms 1 and 2 compute, before each round."""
+    """Return the weights that Algorithms 1 and 2 compute before each round."""
     weights = np.empty_like(losses)
     _follow(new_leader(losses.shape[1]), losses, q, rate, weights)
     return weights
@@ -36,37 +36,47 @@ def _follow(leader: Leader, losses: Floats, q: float, rate: float, weights: Floa
 
 
 def lemma_a1(size: Size, predict: Predictor = follow_the_leader) -> Finding:
+    """Test the second-order bound of FTRL with the q-Tsallis entropy on random sequences (Lemma A.1).
+
+    Args:
+        size: The number and the length of the runs.
+        predict: The rule to test. It maps [T, N] losses, q and the rate to the [T, N] weights before each
+            round.
+
+    Returns:
+        The checks and the plots.
+    """
     rng, trials = np.random.default_rng(0), 4 * size.seeds
     lines: dict[str, dict[float, Estimate]] = {name: {} for name in SEQUENCES}
-    shares = []
+    ratios = []
     for name, draw in SEQUENCES.items():
         for rounds in (size.stretch * base for base in (4, 16, 64, 256, 1024)):
             found = [
-                used_share(draw(rng, rounds, int(rng.integers(2, 20))), rng, predict) for _ in range(trials)
+                bound_ratio(draw(rng, rounds, int(rng.integers(2, 20))), rng, predict) for _ in range(trials)
             ]
             lines[name][rounds] = Estimate.of(np.array(found))
-            shares += found
+            ratios += found
     limit = dict.fromkeys(lines["noise"], 1.0)
     return Finding(
         "Lemma A.1: FTRL with the q-Tsallis entropy keeps its second-order bound on losses of either sign.",
         "Each sequence has its own random N, q, b, c and admissible rate, and is compared with its best expert.",
         [
             Check(
-                f"None of {len(shares):,} sequences breaks the inequality",
-                f"the closest reaches {np.max(shares):.1%}",
-                bool(np.max(shares) <= 1),
+                f"None of {len(ratios):,} sequences breaks the inequality",
+                f"the closest reaches {np.max(ratios):.1%}",
+                bool(np.max(ratios) <= 1),
             )
         ],
         [
-            Exhibit(
+            PlotData(
                 "lemma-a.1", "The mean over sequences.", "rounds T", "regret / bound", lines, {"bound": limit}
             )
         ],
     )
 
 
-def used_share(losses: Floats, rng: np.random.Generator, predict: Predictor) -> float:
-    """The lemma's left side over its right, in its own symbols."""
+def bound_ratio(losses: Floats, rng: np.random.Generator, predict: Predictor) -> float:
+    """Return the lemma's left side divided by its right side. The variables are named as in the paper."""
     q, b, c = rng.uniform(0.05, 0.95), rng.uniform(0.1, 10), rng.uniform(1.1, 5)
     rate = rng.uniform(0.1, 1) * q / ((1 - q) * b) * (1 - c ** ((q - 1) / (2 - q)))
     y = b * losses

@@ -1,7 +1,8 @@
-"""Regret on the hard instances, with the gap swept.
+"""Test the lower bounds by measuring regret on the hard instances, over a range of gaps.
 
-At a gap of c sqrt(W / T) for small c, any learner regrets about c sqrt(T W), so the scaling is built in. What is
-not built in is that regret levels off as c grows, because the learner finds the planted expert.
+At a gap of c sqrt(W / T) with c small, every learner has a regret of about c sqrt(T W), so that scaling
+proves nothing by itself. The real test is that regret levels off as c grows, because the learner finds the
+planted expert.
 """
 
 import math
@@ -12,31 +13,46 @@ from hedgerow.algorithms import Algorithm
 from hedgerow.algorithms.adaptive import Adaptive
 from hedgerow.algorithms.qftrl import QFTRL
 from hedgerow.environments import Environment, PlantedExpert, StickyAdvice
-from hedgerow.reproduce.findings import Check, Estimate, Exhibit, Finding, Size, regret
+from hedgerow.reproduce.findings import Check, Estimate, Finding, PlotData, Size, regret
 from hedgerow.theory import bounds
 
 GAPS = (1, 2, 3, 5, 8)  # in units of sqrt(W / T)
 
 
-class Shape(NamedTuple):
+class Dimensions(NamedTuple):
+    """The numbers of actions, experts and rounds of one instance."""
+
     actions: int
     experts: int
     rounds: int
 
     @property
     def rate(self) -> float:
+        """The lower bound's rate, sqrt(T W)."""
         return bounds.clique_lower_rate(**self._asdict())
 
 
 def restricted_lower_bound(size: Size, algorithm: Algorithm | None = None) -> Finding:
+    """Test that worst-case regret under restricted advice grows at the rate of Theorem 5.1.
+
+    Args:
+        size: The number and the length of the runs.
+        algorithm: The learner to test. The default is `QFTRL()`.
+
+    Returns:
+        The checks and the plots.
+
+    Raises:
+        UnsupportedError: The algorithm cannot run under restricted advice.
+    """
     rounds = 6_000 * size.stretch
-    shapes = [Shape(4, experts, rounds) for experts in (8, 32, 128, 512)]
-    shapes += [Shape(16, experts, horizon) for horizon in (rounds, 4 * rounds) for experts in (32, 128)]
+    shapes = [Dimensions(4, experts, rounds) for experts in (8, 32, 128, 512)]
+    shapes += [Dimensions(16, experts, horizon) for horizon in (rounds, 4 * rounds) for experts in (32, 128)]
     return Finding(
         "Theorem 5.1: under restricted advice, worst-case regret grows like √(K T ln(N/K)).",
         "Algorithm 1 looks for one planted expert among fair coins. W, the sum of ln(1 + size) over the K/2 "
         "cliques, is of order K ln(N/K). Runs can show that one learner meets the rate, not that none beats it.",
-        *sweep(
+        *sweep_gaps(
             "theorem-5.1",
             algorithm or QFTRL(),
             lambda shape, gap: PlantedExpert(shape.experts, shape.actions, gap=gap),
@@ -47,14 +63,23 @@ def restricted_lower_bound(size: Size, algorithm: Algorithm | None = None) -> Fi
 
 
 def standard_lower_bound(size: Size, algorithm: Algorithm | None = None) -> Finding:
+    """Test the paper's closing conjecture, that the same rate holds when the learner sees the advice.
+
+    Args:
+        size: The number and the length of the runs.
+        algorithm: The learner to test. The default is `Adaptive()`.
+
+    Returns:
+        The checks and the plots.
+    """
     rounds = 6_000 * size.stretch
-    shapes = [Shape(5, 2 * batch + 1, rounds) for batch in (4, 16, 64, 256)]
-    shapes += [Shape(17, 8 * batch + 1, rounds) for batch in (4, 16)]
+    shapes = [Dimensions(5, 2 * batch + 1, rounds) for batch in (4, 16, 64, 256)]
+    shapes += [Dimensions(17, 8 * batch + 1, rounds) for batch in (4, 16)]
     return Finding(
         "The closing conjecture: seeing the advice first does not remove the ln(N/K).",
         "Adaptive, which sees all the advice, plays experts whose advice changes only after it is tried. That "
         "adversary reacts to the past and this is one learner, so it is evidence for the conjecture and no more.",
-        *sweep(
+        *sweep_gaps(
             "conjecture",
             algorithm or Adaptive(),
             lambda shape, gap: StickyAdvice(
@@ -66,14 +91,15 @@ def standard_lower_bound(size: Size, algorithm: Algorithm | None = None) -> Find
     )
 
 
-def sweep(
+def sweep_gaps(
     name: str,
     algorithm: Algorithm,
-    instance: Callable[[Shape, float], Environment],
-    shapes: Sequence[Shape],
+    instance: Callable[[Dimensions, float], Environment],
+    shapes: Sequence[Dimensions],
     size: Size,
-) -> tuple[list[Check], list[Exhibit]]:
-    by_gap: dict[Shape, dict[float, Estimate]] = {shape: {} for shape in shapes}
+) -> tuple[list[Check], list[PlotData]]:
+    """Run `algorithm` on the instance of each shape at each gap, and return the checks and the plots."""
+    by_gap: dict[Dimensions, dict[float, Estimate]] = {shape: {} for shape in shapes}
     for shape, line in by_gap.items():
         for gap in GAPS:
             environment = instance(shape, gap * shape.rate / shape.rounds)
@@ -81,7 +107,7 @@ def sweep(
     peaks = {shape: max(line.values()) for shape, line in by_gap.items()}
     over_kt: dict[str, dict[float, Estimate]] = {}
     for (actions, experts, rounds), peak in peaks.items():
-        unit = math.sqrt(actions * rounds) / Shape(actions, experts, rounds).rate
+        unit = math.sqrt(actions * rounds) / Dimensions(actions, experts, rounds).rate
         over_kt.setdefault(f"K={actions}, T={rounds:,}", {})[experts] = peak / unit
 
     low, high = min(peaks.values()).mean, max(peaks.values()).mean
@@ -97,7 +123,7 @@ def sweep(
         Check("At the widest gap, regret is under half of blind play's", f"at most {share:.0%}", share < 0.5),
     ]
     exhibits = [
-        Exhibit(
+        PlotData(
             f"{name}-gaps",
             "The gap swept. At small gaps every learner is near blind play; only one that learns levels off.",
             "gap / √(W/T)",
@@ -106,7 +132,7 @@ def sweep(
             {"blind play": {gap: gap for gap in GAPS}},
             log_y=True,
         ),
-        Exhibit(
+        PlotData(
             f"{name}-experts",
             "The worst gap at each size. Taking the worst of noisy means leans slightly high.",
             "experts N",

@@ -1,1 +1,1 @@
-"""Many rounds and many seeds: `simulate`, and `replay` on a table."""
+"""Run algorithms for many rounds and seeds: `simulate`, `replay` on a table, and `sweep` over a grid."""

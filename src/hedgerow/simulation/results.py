@@ -1,4 +1,4 @@
-"""What a simulation found."""
+"""The results of a simulation."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from hedgerow.algorithms import Algorithm, Conditions, Problem
 from hedgerow.environments import Environment
 from hedgerow.kernels.arrays import Floats, Integers
-from hedgerow.report.blocks import Block, Chart, Table, count, number
+from hedgerow.report.blocks import Block, Chart, TableBlock, count, number
 from hedgerow.theory.bounds import Bound
 
 if TYPE_CHECKING:
@@ -19,29 +19,51 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Results:
+    """The results of `simulate`. Printing them shows a summary.
+
+    Attributes:
+        algorithms: The algorithms by label, in the order of the arrays' first axis.
+        environment: The environment that they played.
+        problem: The numbers of experts and actions.
+        rounds: The length of each run.
+        seeds: The seeds of the runs.
+        delay: The number of rounds by which each outcome reached the learner late.
+        checkpoints: The round counts at which `curves` and `weights` were recorded.
+        curves: The [algorithm, seed, checkpoint] regret against the best expert so far.
+        losses: The [algorithm, seed] total loss.
+        expert_losses: The [algorithm, expert] total loss, averaged over the seeds. An expert that abstains in
+            a round is charged the learner's loss.
+        weights: The [algorithm, checkpoint, expert] weights, averaged over the seeds.
+        abstained: Whether any expert ever abstained.
+    """
+
     algorithms: dict[str, Algorithm]
     environment: Environment
     problem: Problem
     rounds: int
     seeds: list[int]
     delay: int
-    checkpoints: Integers  # numbers of rounds
-    curves: Floats  # [algorithm, seed, checkpoint] regret against the best expert so far
-    losses: Floats  # [algorithm, seed] total
-    expert_losses: Floats  # [algorithm, expert] mean total; a sleeper is charged what the learner was
-    weights: Floats  # [algorithm, checkpoint, expert] mean over the seeds
-    abstained: bool  # whether any expert ever did
+    checkpoints: Integers
+    curves: Floats
+    losses: Floats
+    expert_losses: Floats
+    weights: Floats
+    abstained: bool
 
     @property
     def regret(self) -> Floats:
-        """[algorithm, seed] against the best expert in hindsight, in mean losses where they are known."""
+        """The [algorithm, seed] regret against the best expert in hindsight, in mean losses if known."""
         return self.curves[:, :, -1]
 
     def bounds(self) -> dict[str, Bound]:
-        """Each algorithm's bound on the expectation of `regret`, where a theorem covers this run.
+        """Return the proved bounds on the expectation of `regret`.
 
-        None covers a delay. And where experts abstain or the environment reacts, which expert is best depends
-        on the learner's own draws, while the theorems speak of one expert fixed beforehand.
+        No theorem covers a delay. None applies either if experts abstain or the environment reacts to the
+        learner: the best expert then depends on the learner's own draws, but the theorems are about an expert
+        that is fixed in advance.
+
+        Returns:
+            The bound of each algorithm that a theorem covers in this simulation, by label.
         """
         environment, problem = self.environment, self.problem
         if self.delay or self.abstained or not environment.oblivious:
@@ -54,17 +76,22 @@ class Results:
 
     @property
     def experts(self) -> list[str]:
-        """Their names. Where there is no advice, each action is an expert."""
+        """The experts' names. If there is no advice, each action counts as an expert."""
         names = self.environment.experts if self.problem.advised else self.environment.actions
         return [str(name) for name in names or range(self.problem.experts)]
 
     @property
     def best(self) -> int:
-        """The expert with the lowest mean total beside the first algorithm."""
+        """The position of the expert with the lowest mean total loss in the first algorithm's runs."""
         return int(self.expert_losses[0].argmin())
 
     def summary(self) -> "pl.DataFrame":
-        """A row for each algorithm: its mean regret with the standard error, and its mean loss a round."""
+        """Summarise the runs of each algorithm.
+
+        Returns:
+            A frame with the columns `algorithm`, `regret` (the mean over the seeds), `standard_error` and
+            `loss_per_round`.
+        """
         import polars as pl
 
         return pl.DataFrame(
@@ -77,9 +104,13 @@ class Results:
         )
 
     def plot(self, bounds: bool = True) -> "Figure":
-        """Mean regret over time, with two standard errors either side. Save it with `.savefig(path)`.
+        """Plot the mean regret over time, with two standard errors on either side.
 
-        A dotted level marks each of `.bounds()` that is below the number of rounds.
+        Args:
+            bounds: Whether to mark each of `bounds()` that is below the number of rounds with a dotted line.
+
+        Returns:
+            A Matplotlib figure. Save it with `.savefig(path)`.
         """
         from hedgerow.report.curves import plot_regret
 
@@ -93,29 +124,34 @@ class Results:
         )
 
     def plot_weights(self) -> "Figure":
-        """Each algorithm's weights on the experts over time, averaged over the seeds."""
+        """Plot each algorithm's weights on the experts over time, averaged over the seeds.
+
+        Returns:
+            A Matplotlib figure with a panel for each algorithm.
+        """
         from hedgerow.report.curves import plot_weights
 
         return plot_weights(list(self.algorithms), self.experts, self.checkpoints, self.weights, self.best)
 
     def blocks(self) -> list[Block]:
-        """The results in words, tables and charts, for `hedgerow.report` to show."""
+        """Return the text, tables and charts that `hedgerow.report` shows for these results."""
         headers = ["Algorithm", "Regret", "Standard error", "Loss a round"]
         rows = [[name, *map(number, figures)] for name, *figures in self.summary().rows()]
         return [
             f"{count(self.rounds, 'round')}, {count(len(self.seeds), 'seed')}.",
-            Table(headers, rows, highlight=[int(self.regret.mean(axis=1).argmin())]),
+            TableBlock(headers, rows, highlight=[int(self.regret.mean(axis=1).argmin())]),
             self.regret_chart(),
         ]
 
     def regret_chart(self) -> Chart:
+        """Return `plot` with its caption, as a block for `hedgerow.report`."""
         seeds = len(self.seeds)
-        spread = (
+        caption = (
             f"Means of {seeds:,} seeds, with two standard errors either side." if seeds > 1 else "One seed."
         )
         return Chart(
             self.plot,
-            f"{spread} A flat line is keeping pace with the best expert; a dotted one is a proved ceiling.",
+            f"{caption} A flat line is keeping pace with the best expert; a dotted one is a proved ceiling.",
         )
 
     def _repr_html_(self) -> str:
@@ -130,7 +166,7 @@ class Results:
 
 
 def standard_error(values: Floats) -> Floats:
-    """Of the mean over axis 1, the seeds; NaN if there is only one."""
+    """Return the standard error of the mean over axis 1, the seeds. It is NaN if there is only one seed."""
     seeds = values.shape[1]
-    spread: Floats = values.std(axis=1, ddof=1) if seeds > 1 else np.full_like(values[:, 0], np.nan)
-    return spread / math.sqrt(seeds)
+    deviation: Floats = values.std(axis=1, ddof=1) if seeds > 1 else np.full_like(values[:, 0], np.nan)
+    return deviation / math.sqrt(seeds)

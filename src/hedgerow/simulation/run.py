@@ -1,4 +1,4 @@
-"""One algorithm on one environment with one seed."""
+"""Run one algorithm on one environment with one seed."""
 
 import time
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from hedgerow.algorithms import Algorithm, Problem
 from hedgerow.environments import Environment
 from hedgerow.errors import InputError, UnsupportedError
 from hedgerow.kernels.advice import PICKED, PLAIN, SOFT
-from hedgerow.kernels.arrays import Flags, Floats, Integers
+from hedgerow.kernels.arrays import Floats, Integers
 from hedgerow.kernels.rounds import new_rounds
 from hedgerow.kernels.sampler import new_sampler
 from hedgerow.kernels.simulate import Run, Score, World, play
@@ -19,22 +19,22 @@ from hedgerow.kernels.stream import WORLD, new_stream
 
 MAX_CHECKPOINTS = 200
 MAX_RECORDED_WEIGHTS = 2_000_000
-STRETCH_SECONDS = 0.1  # how long compiled code runs before progress and Ctrl-C get a turn
+CHUNK_SECONDS = 0.1  # compiled code returns this often, for progress reports and Ctrl-C
 
 
 @dataclass(frozen=True)
 class Trace:
-    """What is kept of a run. Its size does not depend on the number of rounds."""
+    """The result of one run. Its size does not grow with the number of rounds."""
 
-    loss: float
-    expert_losses: Floats  # [N] a sleeper is charged what the learner was
-    spoke: Flags  # [N]
+    loss: float  # the learner's total
+    expert_losses: Floats  # [N] totals; an expert that abstains is charged the learner's loss
     regret: Floats  # [checkpoint] against the best expert so far
     weights: Floats  # [checkpoint, N]
-    abstained: bool  # whether any expert ever did
+    abstained: bool  # whether any expert ever abstained
 
 
 def problem_of(world: World) -> Problem:
+    """Return the numbers of experts and actions in `world`. Without advice, each action counts as an expert."""
     actions = len(world.losses)
     if world.advice.shape[1:] not in ((), (actions,)):
         raise InputError(f"a world's advice must be [N] or [N, {actions}], not {list(world.advice.shape)}")
@@ -42,15 +42,18 @@ def problem_of(world: World) -> Problem:
 
 
 def form_for(world: World) -> int:
+    """Return the form of the world's advice: none, one action for each expert, or probabilities."""
     return PLAIN if not len(world.advice) else PICKED if world.advice.ndim == 1 else SOFT
 
 
 def checkpoints_for(rounds: int, experts: int) -> Integers:
+    """Return the evenly spaced round counts at which regret and weights are recorded."""
     count = min(rounds, MAX_CHECKPOINTS, max(MAX_RECORDED_WEIGHTS // experts, 10))
     return np.arange(1, count + 1) * rounds // count
 
 
 def prepare(algorithm: Algorithm, environment: Environment, rounds: int, seed: int, delay: int) -> Run:
+    """Allocate the state of a run, ready for the compiled loop `play`."""
     world = environment.start(seed)
     problem = problem_of(world)
     experts, actions, checkpoints = problem.experts, problem.actions, checkpoints_for(rounds, problem.experts)
@@ -82,29 +85,26 @@ def run_once(
     rounds: int,
     seed: int,
     delay: int = 0,
-    advance: Callable[[int], Any] = lambda rounds: None,
+    on_progress: Callable[[int], Any] = lambda rounds: None,
 ) -> Trace:
-    """`advance` is told of the rounds as they are played, and may raise to stop the run."""
+    """Play a whole run and return its trace.
+
+    `on_progress` is called with the number of rounds played since its last call. It may raise to stop the
+    run.
+    """
     run = prepare(algorithm, environment, rounds, seed, delay)
-    played, stretch = 0, 1 + 1_000_000 // (run.world.advice.size + len(run.world.losses))
+    played, chunk = 0, 1 + 1_000_000 // (run.world.advice.size + len(run.world.losses))
     while played < rounds:
-        stop, began = min(played + stretch, rounds), time.perf_counter()
-        if (broken := play(run, played, stop)) >= 0:
+        stop, began = min(played + chunk, rounds), time.perf_counter()
+        if (bad_round := play(run, played, stop)) >= 0:
             name = type(environment).__name__
-            raise InputError(f"in round {broken}, {name} gave invalid advice or a loss outside [0, 1]")
+            raise InputError(f"in round {bad_round}, {name} gave invalid advice or a loss outside [0, 1]")
         if environment.restricted and run.score.slept.any():
             raise UnsupportedError(
                 "under restricted advice no expert may abstain, as any may be picked unseen"
             )
-        advance(stop - played)
-        stretch = 1 + int(stretch * min(STRETCH_SECONDS / (time.perf_counter() - began + 1e-6), 100))
+        on_progress(stop - played)
+        chunk = 1 + int(chunk * min(CHUNK_SECONDS / (time.perf_counter() - began + 1e-6), 100))
         played = stop
-    score = run.score
-    return Trace(
-        float(score.totals[-1]),
-        score.totals[:-1],
-        score.spoke,
-        score.regret,
-        score.weights,
-        bool(score.slept.any()),
-    )
+    score, totals = run.score, run.score.totals
+    return Trace(float(totals[-1]), totals[:-1], score.regret, score.weights, bool(score.slept.any()))

@@ -1,4 +1,4 @@
-"""Algorithms side by side on an environment, over many seeds."""
+"""Compare algorithms on an environment, over many seeds."""
 
 import copy
 from collections import Counter
@@ -11,9 +11,9 @@ from hedgerow import checks
 from hedgerow.algorithms import Algorithm, as_algorithm
 from hedgerow.environments import Environment
 from hedgerow.errors import HorizonError, InputError
+from hedgerow.simulation.parallel import Progress, RunSpec, run_all
 from hedgerow.simulation.results import Results
 from hedgerow.simulation.run import Trace, checkpoints_for, problem_of
-from hedgerow.simulation.spread import Job, Progress, run_all
 
 AlgorithmLike = Algorithm | type[Algorithm] | str
 Algorithms = AlgorithmLike | Sequence[AlgorithmLike] | Mapping[str, AlgorithmLike]
@@ -34,11 +34,37 @@ def simulate(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Results:
-    """Run each algorithm once for each seed. The results do not depend on where or how the runs are spread.
+    """Run each algorithm once for each seed. The results do not depend on `workers` or `executor`.
 
-    `seeds` is a count or the seeds themselves. Each outcome reaches the learner `delay` rounds late.
-    A horizon-tuned algorithm that was given no horizon is tuned for `rounds`. Under `restricted` advice,
-    the default only where the environment calls for it, a learner picks an expert before it sees any.
+    Args:
+        algorithms: An algorithm, a list of them, or a mapping from your own labels. Each may be an instance,
+            a class or a name. One that needs a horizon and was given none is tuned for `rounds`.
+        environment: One of `hedgerow.environments`, or your own subclass of `Environment`.
+        rounds: The length of each run. The default is the environment's own length, if it has one.
+        seeds: The number of runs of each algorithm, or the seeds themselves.
+        delay: The number of rounds by which each outcome reaches the learner late.
+        restricted: Whether a learner must pick an expert before it sees any advice. The default is the
+            environment's own setting.
+        workers: The number of threads. The default is one for each core.
+        executor: A `concurrent.futures` executor or a Dask client to run on, instead of threads.
+        progress: A function that is called with the rounds played so far and the total.
+
+    Returns:
+        The regret, losses and weights of every algorithm.
+
+    Raises:
+        InputError: An argument is invalid, or the environment gave invalid advice or losses.
+        HorizonError: An algorithm was given a horizon shorter than `rounds`.
+        UnsupportedError: The advice is restricted, and an algorithm cannot run so or an expert abstains.
+        WorkerError: The executor's workers died or have another release of hedgerow.
+
+    Example:
+        >>> import hedgerow as hr
+        >>> results = hr.simulate("exp4", hr.environments.Experts(10, actions=4), rounds=1000, seeds=3)
+        >>> results.regret.shape
+        (1, 3)
+        >>> bool(results.regret.mean() < results.bounds()["exp4"].regret)
+        True
     """
     rounds = rounds_to_play(environment, rounds)
     if restricted is not None:
@@ -49,17 +75,17 @@ def simulate(
     problem = problem_of(environment.start(seeds[0]))
     if environment.restricted:
         for algorithm in named.values():
-            algorithm.start_restricted(problem)  # any refusal comes before the long work
+            algorithm.start_restricted(problem)  # an unsupported algorithm fails before any run starts
     abstained, checkpoints = False, checkpoints_for(rounds, problem.experts)
 
     losses, curves = np.zeros((len(named), len(seeds))), np.zeros((len(named), len(seeds), len(checkpoints)))
     expert_losses = np.zeros((len(named), problem.experts))
     weights = np.zeros((len(named), len(checkpoints), problem.experts))
-    jobs = [
-        Job(algorithm, environment, rounds, seed, delay) for algorithm in named.values() for seed in seeds
+    specs = [
+        RunSpec(algorithm, environment, rounds, seed, delay) for algorithm in named.values() for seed in seeds
     ]
     trace: Trace
-    for index, trace in run_all(jobs, workers, executor, progress):
+    for index, trace in run_all(specs, workers, executor, progress):
         row, column = divmod(index, len(seeds))
         losses[row, column], curves[row, column] = trace.loss, trace.regret
         expert_losses[row] += trace.expert_losses / len(seeds)
@@ -82,7 +108,7 @@ def simulate(
 
 
 def rounds_to_play(environment: Environment, rounds: int | None) -> int:
-    """As many as were asked for, or else all that the environment has."""
+    """Validate and return `rounds`, or return the environment's own length if `rounds` is None."""
     if not isinstance(environment, Environment):
         raise InputError(f"environment must be one of hedgerow.environments, not {environment!r}")
     if rounds is None and environment.rounds is None:
@@ -93,6 +119,7 @@ def rounds_to_play(environment: Environment, rounds: int | None) -> int:
 
 
 def seed_list(seeds: int | Iterable[int]) -> list[int]:
+    """Return the seeds, given either their number or the seeds themselves."""
     if not isinstance(seeds, Iterable):
         return list(range(checks.whole("seeds", seeds, 1, MAX_SEEDS)))
     listed = [checks.whole("a seed", seed, 0) for seed in seeds]
@@ -102,7 +129,7 @@ def seed_list(seeds: int | Iterable[int]) -> list[int]:
 
 
 def by_name(algorithms: Algorithms) -> dict[str, Algorithm]:
-    """Algorithms go by their own names; namesakes are told apart by their settings."""
+    """Return the algorithms by label. Those that share a name are labelled with their settings."""
     if isinstance(algorithms, Mapping):
         named = {name: as_algorithm(algorithm) for name, algorithm in algorithms.items()}
     else:
@@ -118,6 +145,7 @@ def by_name(algorithms: Algorithms) -> dict[str, Algorithm]:
 
 
 def tuned(algorithm: Algorithm, rounds: int) -> Algorithm:
+    """Return `algorithm` tuned for `rounds`, or raise `HorizonError` if its own horizon is shorter."""
     if algorithm.last_round is not None and algorithm.last_round < rounds:
         raise HorizonError(
             f"{algorithm} cannot play {rounds:,} rounds; leave out its horizon to tune it for them"

@@ -1,4 +1,7 @@
-"""What the papers reason about: the capacity of advice, bounds on regret, and feedback graphs."""
+"""The quantities that the papers reason about: the capacity of advice, regret bounds and feedback graphs.
+
+In the shapes of arrays, T is the number of rounds, N of experts and K of actions.
+"""
 
 import lazy_loader
 

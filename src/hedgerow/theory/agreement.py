@@ -1,4 +1,4 @@
-"""Which experts say the same things."""
+"""Measure how often each pair of experts gives the same advice."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,24 +8,28 @@ from numpy.typing import NDArray
 
 from hedgerow.kernels.arrays import Floats
 
-MAX_COMPARISONS = 10**9  # past this, pairs are compared on a sample of the rounds
-FEWEST_SAMPLED = 200
-FEWEST_SHARED = 30  # two experts who answer together more rarely are not compared
+MAX_COMPARISONS = 10**9  # above this, pairs are compared on a sample of the rounds
+MIN_SAMPLED_ROUNDS = 200
+MIN_SHARED_ROUNDS = 30  # two experts that answer together in fewer rounds are not compared
 
 
 class Pair(NamedTuple):
+    """An expert, an earlier expert that it resembles, and their agreement."""
+
     expert: int
     original: int
     agreement: float
 
 
 @dataclass(frozen=True)
-class Agreement:
-    matrix: Floats  # [N, N] the mean overlap of two experts' advice where both answer; NaN if they hardly do
-    rounds: int  # how many were compared
+class PairwiseAgreement:
+    """The agreement between every pair of experts."""
+
+    matrix: Floats  # [N, N] the mean overlap where both answer, or NaN if they share too few rounds
+    rounds: int  # the number of rounds that were compared
 
     def near_copies(self, threshold: float) -> list[Pair]:
-        """Each expert who agrees that much with an earlier one that is not itself a copy."""
+        """Return each expert whose agreement with an earlier one, not itself a copy, reaches `threshold`."""
         originals, copies = [0], []
         for expert, row in enumerate(np.nan_to_num(self.matrix[1:]), 1):
             closest = originals[int(row[originals].argmax())]
@@ -36,6 +40,7 @@ class Agreement:
         return copies
 
     def closest_pair(self) -> Pair | None:
+        """Return the two experts that agree most, or None if no pair could be compared."""
         earlier = np.where(np.tri(len(self.matrix), k=-1, dtype=bool), self.matrix, np.nan)
         if np.isnan(earlier).all():
             return None
@@ -43,32 +48,36 @@ class Agreement:
         return Pair(expert, original, float(earlier[expert, original]))
 
     def order(self) -> list[int]:
-        """The experts in the order in which a maximum spanning tree reaches them, so like sits by like."""
+        """Return the experts in the order of a maximum spanning tree, which puts similar ones together."""
         matrix = np.nan_to_num(self.matrix)
-        order, pull = [int(matrix.sum(axis=1).argmax())], np.zeros(len(matrix))
+        order, closeness = [int(matrix.sum(axis=1).argmax())], np.zeros(len(matrix))
         while len(order) < len(matrix):
-            pull = np.maximum(pull, matrix[order[-1]])
-            pull[order] = -1
-            order.append(int(pull.argmax()))
+            closeness = np.maximum(closeness, matrix[order[-1]])
+            closeness[order] = -1
+            order.append(int(closeness.argmax()))
         return order
 
 
 def answered(advice: NDArray[Any]) -> NDArray[np.bool_]:
-    """[T, N], from [T, N] actions or [T, N, K] probabilities."""
+    """Return whether each expert answered, as [T, N], given [T, N] actions or [T, N, K] probabilities."""
     return np.asarray(advice >= 0 if advice.ndim == 2 else advice.any(axis=2))
 
 
-def agreement(advice: NDArray[Any]) -> Agreement:
-    """For actions, overlap is naming the same one; for distributions, 1 less their total variation."""
+def agreement(advice: NDArray[Any]) -> PairwiseAgreement:
+    """Compare every pair of experts.
+
+    Two actions overlap by 1 if they are the same, and two distributions by 1 minus their total variation
+    distance.
+    """
     experts = advice.shape[1]
-    affordable = max(MAX_COMPARISONS // (experts * advice[0].size), FEWEST_SAMPLED)
-    if len(advice) > affordable:
-        advice = advice[np.sort(np.random.default_rng(0).choice(len(advice), affordable, replace=False))]
+    max_rounds = max(MAX_COMPARISONS // (experts * advice[0].size), MIN_SAMPLED_ROUNDS)
+    if len(advice) > max_rounds:
+        advice = advice[np.sort(np.random.default_rng(0).choice(len(advice), max_rounds, replace=False))]
     awake = answered(advice).astype(np.float64)
     rows, overlap = np.moveaxis(advice, 1, 0).reshape(experts, -1).copy(), np.zeros((experts, experts))
     for i, row in enumerate(rows):
         shared = (rows[i:] == row) & (row >= 0) if advice.ndim == 2 else np.minimum(rows[i:], row)
         overlap[i, i:] = overlap[i:, i] = shared.sum(axis=1)
     together = awake.T @ awake
-    together[together < min(FEWEST_SHARED, len(advice))] = np.nan
-    return Agreement(overlap / together, len(advice))
+    together[together < min(MIN_SHARED_ROUNDS, len(advice))] = np.nan
+    return PairwiseAgreement(overlap / together, len(advice))

@@ -1,8 +1,4 @@
-"""How much experts disagree: the chi-squared divergence, the paper's Q, and its supremum, the capacity.
-
-Integer advice names one action per expert, with -1 to abstain: [N] for a round, [T, N] for many. Float advice
-gives distributions, with a row of zeros to abstain: [N, K] or [T, N, K].
-"""
+"""Measure how much experts disagree: the chi-squared divergence, the paper's Q, and the capacity."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,12 +14,17 @@ from hedgerow.kernels.arrays import Floats
 from hedgerow.kernels.validate import SUM_TOLERANCE
 from hedgerow.theory.capacity_search import bracket_rounds, new_search
 
-BLOCK = 2**18  # cells at a time: no copy of a large table, and Ctrl-C gets a turn
+BLOCK_CELLS = 2**18  # working in blocks avoids copying a large table, and lets Ctrl-C interrupt
 
 
 @dataclass(frozen=True, eq=False)
 class Capacity:
-    """The capacity lies in [`lower`, `upper`]: numbers for one round, arrays [T] for many."""
+    """Lower and upper bounds on the capacity. Each is a number for one round, or an array [T] for many.
+
+    Attributes:
+        lower: The value of `disagreement` at the weights `witness`.
+        upper: A proved upper bound.
+    """
 
     lower: Any
     upper: Any
@@ -31,18 +32,36 @@ class Capacity:
 
     @cached_property
     def witness(self) -> Floats:
-        """Weights over the experts at which Q equals `lower`: [N], or [T, N]."""
+        """The weights on the experts at which `disagreement` equals `lower`: [N], or [T, N]."""
         weights: Floats = self._support + 1.0 * ~self._support.any(axis=-1, keepdims=True)
         weights /= weights.sum(axis=-1, keepdims=True)
         return weights
 
 
 def capacity(advice: ArrayLike, *, steps: int = 100) -> Capacity:
-    """A certified bracket on the chi-squared capacity of the experts who answer, round by round.
+    """Bound the chi-squared capacity of each round's advice. Experts that abstain are left out.
 
-    One plus the capacity is the effective number of experts. For one-action advice it is exact. For
-    distributions it comes from a search of up to `steps` steps from each of several starts: fewer are
-    faster and may widen the bracket, which stays valid but has no promised width.
+    One plus the capacity is the effective number of experts. The result is exact when each expert names one
+    action. For distributions it comes from a search, and the bounds are valid but may be far apart.
+
+    Args:
+        advice: Integers name one action for each expert, with -1 to abstain: [N] for one round, or [T, N].
+            Floats give distributions, with a row of zeros to abstain: [N, K] for one round, or [T, N, K].
+        steps: The most steps that the search takes from each of its starting points. Fewer are faster, and
+            may leave the bounds further apart.
+
+    Returns:
+        The lower and upper bounds.
+
+    Raises:
+        InputError: The advice has the wrong shape or is not valid actions or probabilities, or `steps` is
+            invalid.
+
+    Example:
+        >>> capacity([0, 0, 2, -1]).upper
+        1.0
+        >>> capacity([[0, 0, 0], [0, 1, 2]]).upper.tolist()
+        [0.0, 2.0]
     """
     rounds, batched = _as_rounds(advice)
     if rounds.ndim == 2:
@@ -56,7 +75,22 @@ def capacity(advice: ArrayLike, *, steps: int = 100) -> Capacity:
 
 
 def disagreement(advice: ArrayLike, weights: ArrayLike) -> float:
-    """The paper's Q for one round: the weighted mean of each expert's divergence from the mixture."""
+    """Return the paper's Q: the weighted mean of each expert's divergence from the experts' mixture.
+
+    Args:
+        advice: One round's advice, as [N] actions or [N, K] probabilities.
+        weights: The [N] weights on the experts, which sum to 1.
+
+    Returns:
+        Q, which is 0 if all the experts agree.
+
+    Raises:
+        InputError: The advice is not one valid round, or the weights are not a distribution over its experts.
+
+    Example:
+        >>> round(disagreement([[1.0, 0.0], [0.5, 0.5]], [0.5, 0.5]), 3)
+        0.333
+    """
     rounds, batched = _as_rounds(advice)
     if batched:
         raise InputError("disagreement takes one round of advice: [N] integers or [N, K] floats")
@@ -73,7 +107,22 @@ def disagreement(advice: ArrayLike, weights: ArrayLike) -> float:
 
 
 def chi_squared(p: ArrayLike, q: ArrayLike) -> float:
-    """The divergence of `p` from `q`. It is infinite if `p` allows an action that `q` rules out."""
+    """Return the chi-squared divergence of `p` from `q`.
+
+    Args:
+        p: A distribution over the actions.
+        q: Another distribution, of the same length.
+
+    Returns:
+        The sum of (p - q)^2 / q. It is infinite if `p` allows an action that `q` rules out.
+
+    Raises:
+        InputError: `p` and `q` are not distributions of the same length.
+
+    Example:
+        >>> chi_squared([1.0, 0.0], [0.5, 0.5])
+        1.0
+    """
     p, q = _distributions(p, "p"), _distributions(q, "q")
     if p.ndim != 1 or p.shape != q.shape:
         raise InputError(f"p and q must be distributions of one length, not shapes {p.shape} and {q.shape}")
@@ -82,7 +131,7 @@ def chi_squared(p: ArrayLike, q: ArrayLike) -> float:
 
 
 def _as_rounds(advice: ArrayLike) -> tuple[NDArray[Any], bool]:
-    """The advice as [T, N] integers or [T, N, K] floats, and whether it came as a batch."""
+    """Return the advice as [T, N] integers or [T, N, K] floats, and whether it was given as many rounds."""
     try:
         array = np.asarray(advice)
     except ValueError:
@@ -100,12 +149,12 @@ def _as_rounds(advice: ArrayLike) -> tuple[NDArray[Any], bool]:
 
 
 def _blocks(rounds: NDArray[Any]) -> Iterator[slice]:
-    size = max(BLOCK // rounds[0].size, 1)
+    size = max(BLOCK_CELLS // rounds[0].size, 1)
     return (slice(start, start + size) for start in range(0, len(rounds), size))
 
 
 def _distinct_actions(rounds: NDArray[Any]) -> NDArray[np.int64]:
-    """How many different actions each round's experts name, or 1 if all abstain."""
+    """Return how many different actions the experts name in each round, or 1 if all of them abstain."""
     counts = np.empty(len(rounds), np.int64)
     for block in _blocks(rounds):
         # NumPy sorts with vector instructions only from 32 bits up.
@@ -119,6 +168,7 @@ def _distinct_actions(rounds: NDArray[Any]) -> NDArray[np.int64]:
 
 
 def _search(rounds: NDArray[Any], steps: int) -> tuple[Floats, Floats, Floats]:
+    """Return the lower bounds, the upper bounds and the witnesses for [T, N, K] advice."""
     if not isinstance(steps, int | np.integer) or steps < 0:
         raise InputError(f"steps must be a whole number from 0 up, not {steps!r}")
     search = new_search(*rounds.shape[1:])

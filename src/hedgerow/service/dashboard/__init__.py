@@ -1,1 +1,1 @@
-"""The page at `/`. It is drawn on the server, and a few lines of script fetch it again."""
+"""The dashboard at `/`. It is rendered on the server, and a short script reloads it."""

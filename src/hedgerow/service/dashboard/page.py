@@ -1,4 +1,4 @@
-"""A template as an answer that can run no script or style but its own, and can reach no other site."""
+"""Render a template as a page that can run only its own script and style, and can reach no other site."""
 
 import base64
 import hashlib
@@ -14,7 +14,7 @@ from hedgerow.report import page as report
 from hedgerow.report.blocks import count, percent
 from hedgerow.service.routing import Page
 
-POLICY = (
+CSP = (
     "default-src 'none'; style-src {style}; script-src {script}; connect-src 'self'; img-src data:; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
@@ -22,7 +22,7 @@ POLICY = (
 
 def render(template: str, status: int = 200, **values: Any) -> Page:
     html = templates().get_template(template).render(**values, **assets())
-    policy = POLICY.format_map({kind: allowance(text) for kind, text in assets().items()})
+    policy = CSP.format_map({kind: csp_hash(text) for kind, text in assets().items()})
     headers = {b"content-security-policy": policy.encode(), b"referrer-policy": b"no-referrer"}
     return Page(html.encode(), "text/html; charset=utf-8", headers, status)
 
@@ -43,16 +43,18 @@ def templates() -> jinja2.Environment:
 
 @cache
 def assets() -> dict[str, Markup]:
+    """Return the style and the script that every page includes inline."""
     files = {"style": "dashboard.css", "script": "refresh.js"}
     return {kind: Markup(templates().get_template(name).render()) for kind, name in files.items()}
 
 
-def allowance(text: str) -> str:
+def csp_hash(text: str) -> str:
+    """Return the Content-Security-Policy source that allows exactly this inline text."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
 def link(**query: Any) -> str:
-    """Relative, so that it also works under a proxy's prefix."""
+    """Return a link to the dashboard. It is relative, so that it also works under a proxy's path prefix."""
     return "?" + urlencode({key: value for key, value in query.items() if value != ""})
 
 

@@ -11,7 +11,7 @@ from hedgerow.protocol.messages import BanditResponse, LeaderboardQuery, Leaderb
 from hedgerow.protocol.statuses import status_of
 from hedgerow.service import work
 from hedgerow.service.dashboard.page import render
-from hedgerow.service.dashboard.story import tell
+from hedgerow.service.dashboard.view_model import build
 from hedgerow.service.registry import Registry
 from hedgerow.service.routing import Call, Page, route
 from hedgerow.store.transaction import Transaction
@@ -43,7 +43,7 @@ async def show_one(registry: Registry, name: str, incumbent: str, has_siblings: 
     desk = await registry.desk(name)
     about, board, history = await desk.call(lambda t: (*look(t, incumbent), work.history(t)))
     return await registry.in_thread(
-        lambda: render("bandit.html", has_siblings=has_siblings, **tell(about, board, history, incumbent))
+        lambda: render("bandit.html", has_siblings=has_siblings, **build(about, board, history, incumbent))
     )
 
 

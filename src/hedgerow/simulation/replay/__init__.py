@@ -1,1 +1,1 @@
-"""`replay`: a simulation on a table, with what the table shows in hindsight and a report."""
+"""Simulate learners on a table of past rounds, and report how they compare with its experts."""

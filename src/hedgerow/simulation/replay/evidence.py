@@ -1,4 +1,4 @@
-"""What one run's own plays show about the experts."""
+"""Collect the evidence for a replay's leaderboard from the actions that one run played."""
 
 from hedgerow import verdict
 from hedgerow.algorithms import Algorithm
@@ -12,12 +12,14 @@ from hedgerow.simulation.run import form_for, prepare, problem_of
 BATCH_CELLS = 2**16
 
 
-def gather(algorithm: Algorithm, environment: Environment, rounds: int, seed: int, delay: int) -> Evidence:
-    """Play a finished run again, with rings long enough to count its rounds in batches."""
+def collect_evidence(
+    algorithm: Algorithm, environment: Environment, rounds: int, seed: int, delay: int
+) -> Evidence:
+    """Play a run again and return its evidence. A larger round buffer lets the rounds be counted in batches."""
     run = prepare(algorithm, environment, rounds, seed, delay)
-    problem, rings = problem_of(run.world), run.rounds
-    batch = 1 + BATCH_CELLS // (run.world.advice.size + rings.memos.shape[1] + rings.chances.shape[1] + 1)
-    sizes = problem.experts, problem.actions, rings.memos.shape[1], form_for(run.world)
+    problem, buffer = problem_of(run.world), run.rounds
+    batch = 1 + BATCH_CELLS // (run.world.advice.size + buffer.memos.shape[1] + buffer.chances.shape[1] + 1)
+    sizes = problem.experts, problem.actions, buffer.memos.shape[1], form_for(run.world)
     run = run._replace(rounds=new_rounds(run.delay + batch, 0, *sizes))
     evidence = verdict.start(problem.experts, problem.actions)
     for start in range(0, rounds, batch):

@@ -1,4 +1,4 @@
-"""What a replay table shows with no learner: each expert's record, and how much the experts agree."""
+"""Measure a replay table without a learner: each expert's loss, and how much the experts agree."""
 
 from dataclasses import dataclass
 
@@ -9,24 +9,27 @@ from hedgerow.kernels.arrays import Flags, Floats, Integers
 from hedgerow.theory.capacity import capacity
 
 BLOCK_CELLS = 2**19
-SEARCHED_CELLS = 2**19  # the capacity of probabilities takes a search, so only so many are examined
+SEARCHED_CELLS = 2**19  # the capacity of probabilities needs a search, so a large table is sampled
 
 
 @dataclass(frozen=True)
 class Hindsight:
-    answered: Integers  # [N] rounds
-    losses: Floats  # [N] totals over those rounds
-    savings: Floats  # [N] how much less that is than an even split's loss in the same rounds
-    split_loss: float  # the expected total of an even split among the experts who answer
+    """How each expert did on the whole table."""
+
+    answered: Integers  # [N] the number of rounds that each expert answered
+    losses: Floats  # [N] its total loss in those rounds
+    savings: Floats  # [N] an even split's loss in the same rounds, minus that total
+    split_loss: float  # the expected total loss of an even split among the experts who answer
 
     @property
     def ranking(self) -> list[int]:
-        """Best first. Silence saves nothing; where nobody abstains, this is the order of `losses`."""
+        """The experts' positions, best first by `savings`. If none abstains, this is the order of `losses`."""
         order = np.lexsort((-self.answered, -self.savings.round(6), self.answered == 0))
         return [int(expert) for expert in order]
 
 
-def look_back(table: ReplayTable) -> Hindsight:
+def score_experts(table: ReplayTable) -> Hindsight:
+    """Total each expert's loss over the table, a block of rows at a time."""
     experts = len(table.experts or table.actions)
     answered, losses, savings = np.zeros(experts, np.int64), np.zeros(experts), np.zeros(experts)
     split_loss = 0.0
@@ -34,9 +37,9 @@ def look_back(table: ReplayTable) -> Hindsight:
     for start in range(0, table.rounds, step):
         rows = slice(start, start + step)
         charged, awake = expert_losses(table, rows)
-        voices = awake.sum(axis=1)
+        answering = awake.sum(axis=1)
         at_random = 1 - 1 / len(table.actions) if table.losses is None else table.losses[rows].mean(axis=1)
-        split = np.where(voices > 0, charged.sum(axis=1) / np.maximum(voices, 1), at_random)
+        split = np.where(answering > 0, charged.sum(axis=1) / np.maximum(answering, 1), at_random)
         answered += awake.sum(axis=0)
         losses += charged.sum(axis=0)
         savings += (awake * split[:, None] - charged).sum(axis=0)
@@ -45,7 +48,7 @@ def look_back(table: ReplayTable) -> Hindsight:
 
 
 def expert_losses(table: ReplayTable, rows: slice) -> tuple[Floats, Flags]:
-    """[rows, N] each expert's mean loss, 0 where it abstains; and where it does not."""
+    """Return each expert's mean loss, or 0 where it abstains, and whether it answered, as [rows, N]."""
     every_action = np.arange(len(table.actions))[None]
     advice = every_action if table.advice is None else table.advice[rows]
     if advice.ndim == 3:
@@ -56,6 +59,7 @@ def expert_losses(table: ReplayTable, rows: slice) -> tuple[Floats, Flags]:
 
 
 def losses_of(table: ReplayTable, rows: slice, actions: np.ndarray) -> Floats:
+    """Return the loss of each of `actions` in each of `rows`."""
     if table.labels is not None:
         return np.asarray(actions != table.labels[rows, None], np.float64)
     assert table.losses is not None
@@ -63,16 +67,17 @@ def losses_of(table: ReplayTable, rows: slice, actions: np.ndarray) -> Floats:
 
 
 @dataclass(frozen=True)
-class Agreement:
-    """Bounds on the effective number of experts: one plus their capacity, averaged over the rounds."""
+class AgreementSummary:
+    """Bounds on the effective number of experts, which is one plus the mean capacity of a round."""
 
     lower: float
     upper: float
     unanimous: float  # the share of rounds in which all who answer give the same advice
-    rounds: int  # how many were examined, evenly spaced
+    rounds: int  # the number of evenly spaced rounds that were examined
 
 
-def measure_agreement(advice: np.ndarray) -> Agreement:
+def measure_agreement(advice: np.ndarray) -> AgreementSummary:
+    """Summarise the agreement in [T, N] actions or [T, N, K] probabilities."""
     if advice.ndim == 3:
         rounds = min(len(advice), max(SEARCHED_CELLS // advice[0].size, 50))
         advice = advice[np.linspace(0, len(advice) - 1, rounds, dtype=int)]
@@ -82,4 +87,4 @@ def measure_agreement(advice: np.ndarray) -> Agreement:
         bracket = capacity(advice[start : start + step], steps=20)
         sums += bracket.lower.sum(), bracket.upper.sum(), (bracket.upper < 1e-9).sum()
     lower, upper, unanimous = (sums / len(advice)).tolist()
-    return Agreement(1 + lower, 1 + upper, unanimous, len(advice))
+    return AgreementSummary(1 + lower, 1 + upper, unanimous, len(advice))

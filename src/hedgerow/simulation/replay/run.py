@@ -1,116 +1,43 @@
-"""Learners on a table of past rounds, each seeing only the outcome of what it plays."""
+"""Run learners on a table of past rounds. Each sees only the outcome of the action that it plays."""
 
 import os
 import warnings
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import asdict, dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hedgerow.algorithms import DEFAULT
-from hedgerow.data.files.headers import list_names
 from hedgerow.data.files.table_file import TableSource
 from hedgerow.data.replay.table import ReplayTable, read_replay_table
 from hedgerow.environments import Table
-from hedgerow.errors import InputError, UnsupportedError
-from hedgerow.kernels.evidence.sums import Evidence
 from hedgerow.report.blocks import Block
-from hedgerow.simulation.replay.evidence import gather
-from hedgerow.simulation.replay.hindsight import Agreement, Hindsight, look_back, measure_agreement
-from hedgerow.simulation.results import Results
+from hedgerow.simulation.parallel import Progress
+from hedgerow.simulation.replay.analysis import ReplayAnalysis
+from hedgerow.simulation.replay.report import describe
 from hedgerow.simulation.simulate import Algorithms, simulate
-from hedgerow.simulation.spread import Progress
-from hedgerow.verdict import Leaderboard, Verdict
 
-if TYPE_CHECKING:
-    import polars as pl
-
-RIVALS = ("exp4", "qftrl", "doubling-qftrl", "thompson", "even-split")
+BASELINES = ("exp4", "qftrl", "doubling-qftrl", "thompson", "even-split")
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Replay(Results):
-    """`Results`, and what the table shows in hindsight."""
+class Replay(ReplayAnalysis):
+    """The results of `replay`. Printing them shows a report.
 
-    table: ReplayTable
-
-    @cached_property
-    def hindsight(self) -> Hindsight:
-        return look_back(self.table)
-
-    @cached_property
-    def agreement(self) -> Agreement | None:
-        return None if self.table.advice is None else measure_agreement(self.table.advice)
-
-    @property
-    def best(self) -> int:
-        return self.hindsight.ranking[0]
-
-    @property
-    def best_expert(self) -> str:
-        return self.experts[self.best]
-
-    @property
-    def best_expert_loss(self) -> float:
-        """Its total over the rounds that it answered."""
-        return float(self.hindsight.losses[self.best])
-
-    @cached_property
-    def witness(self) -> str | None:
-        """The learner whose first run the leaderboard rests on: the first that knows its probabilities."""
-        return next((name for name, one in self.algorithms.items() if one.knows_probabilities), None)
-
-    def leaderboard(self, *, incumbent: str | None = None, confidence: float = 0.95) -> "pl.DataFrame":
-        """What `Bandit.leaderboard` would have shown at the end, from the played actions' outcomes alone."""
-        if incumbent is not None and incumbent not in self.experts:
-            raise InputError(f"The incumbent {incumbent!r} is not {list_names(self.experts, 'or')}.")
-        return self._standings(confidence).leaderboard(
-            None if incumbent is None else self.experts.index(incumbent)
-        )
-
-    def verdict(self, *, tolerance: float = 0.0, confidence: float = 0.95) -> Verdict:
-        """What `Bandit.verdict` would have said at the end."""
-        return self._standings(confidence).verdict(tolerance)
-
-    @cached_property
-    def _evidence(self) -> Evidence:
-        if self.witness is None:
-            raise UnsupportedError("A leaderboard needs a learner that knows the probabilities of its plays.")
-        return gather(self.algorithms[self.witness], self.environment, self.rounds, self.seeds[0], self.delay)
-
-    def _standings(self, confidence: float) -> Leaderboard:
-        units = self.table.scale.from_loss(1), self.table.scale.from_loss(0)
-        return Leaderboard(self._evidence, self.experts, units=units, confidence=confidence)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `hedgerow replay --json` prints."""
-        summary = self.summary()
-        return {
-            "rounds": self.rounds,
-            "experts": self.problem.experts,
-            "actions": self.problem.actions,
-            "seeds": len(self.seeds),
-            "delay": self.delay,
-            "best_expert": self.best_expert,
-            "best_expert_loss": self.best_expert_loss,
-            "best_expert_rounds": int(self.hindsight.answered[self.best]),
-            "even_split_loss": self.hindsight.split_loss,
-            **{name: dict(summary.select("algorithm", name).iter_rows()) for name in summary.columns[1:]},
-            "agreement": asdict(self.agreement) if self.agreement else None,
-            "leaderboard": self.leaderboard().to_dicts() if self.witness else None,
-            "verdict": asdict(self.verdict()) if self.witness else None,
-            "left_out": self.table.left_out,
-            "cautions": self.table.cautions,
-        }
+    It has everything in `Results`, and also `best_expert`, `leaderboard`, `verdict`, `to_dict` and `report`.
+    """
 
     def blocks(self) -> list[Block]:
-        from hedgerow.simulation.replay.report import describe
-
+        """Return the text, tables and charts that `hedgerow.report` shows for this replay."""
         return describe(self)
 
     def report(self, path: str | os.PathLike[str]) -> None:
-        """Write a self-contained HTML page."""
+        """Write the report as a self-contained HTML page.
+
+        Args:
+            path: The file to write.
+
+        Raises:
+            OSError: The file cannot be written.
+        """
         from hedgerow.report.page import write_page
 
         write_page(path, f"Replay of {self.table.name}", self.blocks())
@@ -133,12 +60,42 @@ def replay(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Replay:
-    """How learners would have done on a table (a path, or a Polars or pandas frame) with a row per round.
+    """Show how learners would have done on a table with a row for each round.
 
-    Outcomes are the `label` column of right actions, or columns loss:ACTION or reward:ACTION within
-    `bounds`. An expert is a column of actions, or columns EXPERT:ACTION of probabilities; `experts` and
-    `ignore` choose among them. `rows` keeps the first rows only, and `exact_names` keeps `Cat` apart from
-    `cat`. Each outcome reaches the learner `delay` rounds late. Any judgement made in reading is a warning.
+    The outcomes are a column of right actions, or columns named loss:ACTION or reward:ACTION. An expert is a
+    column of actions, or columns of probabilities named EXPERT:ACTION. Each guess that is made in reading the
+    table is issued as a warning.
+
+    Args:
+        table: The path of a CSV, TSV, xlsx or Parquet file, or a Polars or pandas frame.
+        label: The column of right actions, if the table has no loss or reward columns.
+        algorithms: The algorithms, as for `simulate`. By default, the default algorithm and five baselines.
+        seeds: The number of runs of each algorithm, or the seeds themselves.
+        experts: The only columns to use as experts. A name may contain `*`.
+        ignore: The columns to leave out. A name may contain `*`.
+        bounds: The range of the losses or rewards, if it is not 0 to 1.
+        rows: The number of rows to read, from the first. The default is all of them.
+        sheet: The sheet to read from a workbook.
+        exact_names: Whether to keep names such as `Cat` and `cat` apart.
+        delay: The number of rounds by which each outcome reaches the learner late.
+        workers: The number of threads. The default is one for each core.
+        executor: A `concurrent.futures` executor or a Dask client to run on, instead of threads.
+        progress: A function that is called with the rounds played so far and the total.
+
+    Returns:
+        The results of the runs, with the experts' performance in hindsight.
+
+    Raises:
+        InputError: The table cannot be read, or an argument is invalid.
+        WorkerError: The executor's workers died or have another release of hedgerow.
+
+    Example:
+        >>> import hedgerow as hr
+        >>> import polars as pl
+        >>> truth = ["cat", "dog"] * 50
+        >>> table = pl.DataFrame({"truth": truth, "old": ["cat"] * 100, "new": truth})
+        >>> hr.replay(table, "truth", "exp4", seeds=2).best_expert
+        'new'
     """
     read = read_replay_table(
         table,
@@ -160,8 +117,8 @@ def replay(
 def replay_table(
     table: ReplayTable, algorithms: Algorithms | None, seeds: int | Iterable[int], **options: Any
 ) -> Replay:
-    """`replay` for a table that has been read. The `options` are those of `simulate`."""
-    chosen = [DEFAULT, *RIVALS] if algorithms is None else algorithms
+    """Run `replay` on a table that has already been read. The `options` are passed to `simulate`."""
+    chosen = [DEFAULT, *BASELINES] if algorithms is None else algorithms
     return Replay(**vars(simulate(chosen, as_environment(table), seeds=seeds, **options)), table=table)
 
 

@@ -1,1 +1,1 @@
-"""Grids of algorithms, environments and seeds: planned from TOML, run resumably, kept as Parquet."""
+"""Run a grid of algorithms, environments and seeds from a TOML file, resumably, into a Parquet file."""

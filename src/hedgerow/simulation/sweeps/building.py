@@ -1,4 +1,4 @@
-"""From a sweep's entries to the algorithms and environments that they name."""
+"""Build the algorithms and environments that a sweep's entries name."""
 
 import inspect
 import warnings
@@ -12,19 +12,20 @@ from hedgerow.data.replay.table import read_replay_table
 from hedgerow.environments import Environment, Table
 from hedgerow.errors import InputError
 from hedgerow.simulation.replay.run import as_environment
-from hedgerow.simulation.sweeps.entries import Entry, check_keys, flag, place
+from hedgerow.simulation.sweeps.entries import Entry, check_keys, error_context, flag
 
 Built = TypeVar("Built")
 SWEEP_KEYS = ("rounds", "seeds", "delay", "curves", "algorithms")
 
 
 def build_algorithm(entry: Entry) -> Algorithm:
-    with place(f"algorithm {entry.label}"):
+    with error_context(f"algorithm {entry.label}"):
         return call(lookup(entry.name), entry.settings)
 
 
 def build_environment(entry: Entry, folder: Path) -> Environment:
-    with place(f"environment {entry.label}"):
+    """Build the environment of `entry`. A table's file is relative to `folder`."""
+    with error_context(f"environment {entry.label}"):
         kind, settings = environment_named(entry.name), dict(entry.settings)
         restricted = settings.pop("restricted", None)
         if kind is Table and "file" in settings:
@@ -42,7 +43,7 @@ def build_environment(entry: Entry, folder: Path) -> Environment:
 
 
 def environment_named(name: str) -> Callable[..., Environment]:
-    """Any environment that `hedgerow.environments` exports, however its name is cased or hyphenated."""
+    """Return the class in `hedgerow.environments` with this name, ignoring case, hyphens and underscores."""
     known = {
         title.lower(): kind
         for title, kind in sorted(vars(environments).items())
@@ -53,11 +54,12 @@ def environment_named(name: str) -> Callable[..., Environment]:
     return known[key]
 
 
-def call(maker: Callable[..., Built], settings: dict[str, Any]) -> Built:
-    parameters = inspect.signature(maker).parameters
+def call(factory: Callable[..., Built], settings: dict[str, Any]) -> Built:
+    """Call `factory` with `settings`, and raise `InputError` if one is unknown, missing or of the wrong type."""
+    parameters = inspect.signature(factory).parameters
     check_keys(settings, parameters, [key for key, one in parameters.items() if one.default is one.empty])
     try:
-        return maker(**settings)
+        return factory(**settings)
     except InputError:
         raise
     except (TypeError, ValueError, AttributeError) as error:
@@ -65,7 +67,7 @@ def call(maker: Callable[..., Built], settings: dict[str, Any]) -> Built:
 
 
 def hint(kind: Callable[..., Environment], settings: dict[str, Any]) -> str:
-    """For the two slips that TOML invites."""
+    """Return a suggestion for two common mistakes: a misplaced top-level key, and a list meant as a grid."""
     accepted = inspect.signature(kind).parameters
     for key, value in settings.items():
         if key in SWEEP_KEYS and key not in accepted:
@@ -76,6 +78,7 @@ def hint(kind: Callable[..., Environment], settings: dict[str, Any]) -> str:
 
 
 def locate(file: Any, folder: Path) -> Path:
+    """Return the path that a `file` setting names."""
     if not isinstance(file, str):
         raise InputError("file must be one path; to try several, write grid.file = [...]")
     return folder / Path(file).expanduser()
@@ -91,6 +94,7 @@ def table_from_file(
     sheet: str | None = None,
     exact_names: bool = False,
 ) -> Table:
+    """Read a replay table as an environment. Its parameters are the settings that a sweep accepts."""
     table = read_replay_table(
         file,
         label=label,

@@ -1,4 +1,4 @@
-"""A sweep's algorithms and environments as they are written: a name, settings, and a grid of more."""
+"""Parse a sweep's lists of algorithms and environments, and expand their grids of settings."""
 
 import itertools
 import math
@@ -17,25 +17,25 @@ MAX_ENTRIES = 100_000
 
 @dataclass(frozen=True)
 class Entry:
-    """One point of a grid."""
+    """One algorithm or environment, with one value for each of its settings."""
 
     name: str
     label: str
     settings: dict[str, Any]
 
 
-def read_entries(kind: str, written: Any) -> list[Entry]:
-    """Every point of every grid. Namesakes are labelled with the settings in which they differ."""
+def read_entries(kind: str, given: Any) -> list[Entry]:
+    """Expand every item's grid. Entries that share a label are told apart by the settings that differ."""
     entries: list[Entry] = []
-    for number, item in enumerate(as_list(written), 1):
-        with place(f"{kind} {number}"):
+    for number, item in enumerate(as_list(given), 1):
+        with error_context(f"{kind} {number}"):
             entries += expand(item, MAX_ENTRIES - len(entries))
     if not entries:
         raise InputError(f"list at least one {kind}")
-    namesakes = defaultdict(list)
+    by_label = defaultdict(list)
     for entry in entries:
-        namesakes[entry.label].append(entry.settings)
-    varied = {label: varied_keys(group) for label, group in namesakes.items()}
+        by_label[entry.label].append(entry.settings)
+    varied = {label: varied_keys(group) for label, group in by_label.items()}
     entries = [with_settings_in_label(entry, varied[entry.label]) for entry in entries]
     label, uses = Counter(entry.label for entry in entries).most_common(1)[0]
     if uses > 1:
@@ -43,7 +43,8 @@ def read_entries(kind: str, written: Any) -> list[Entry]:
     return entries
 
 
-def expand(item: Any, room: int) -> list[Entry]:
+def expand(item: Any, limit: int) -> list[Entry]:
+    """Return an entry for each combination in the item's grid, of which there may be at most `limit`."""
     settings = dict(item) if isinstance(item, dict) else {"name": item}
     name, grid = settings.pop("name", None), settings.pop("grid", {})
     label = settings.pop("as", name)
@@ -53,13 +54,14 @@ def expand(item: Any, room: int) -> list[Entry]:
         raise InputError("a grid gives each setting a list of values, as in grid.actions = [2, 10]")
     if both := sorted(settings.keys() & grid.keys()):
         raise InputError(f"{both[0]} is set both in the grid and outside it")
-    if math.prod(map(len, grid.values())) > room:
+    if math.prod(map(len, grid.values())) > limit:
         raise InputError(f"its grid brings the sweep past {MAX_ENTRIES:,} combinations")
     points = itertools.product(*grid.values())
     return [Entry(name, label, settings | dict(zip(grid, point, strict=True))) for point in points]
 
 
 def varied_keys(group: list[dict[str, Any]]) -> set[str]:
+    """Return the settings whose values differ within `group`."""
     keys = {key for settings in group for key in settings}
     return {key for key in keys if any(settings.get(key) != group[0].get(key) for settings in group)}
 
@@ -84,6 +86,7 @@ def flag(name: str, value: Any) -> bool:
 
 
 def check_keys(given: Collection[str], known: Collection[str], needed: Collection[str]) -> None:
+    """Raise `InputError` if a given key is not known, or a needed key is not given."""
     if unknown := [key for key in given if key not in known]:
         choices = f"choose from {', '.join(known)}" if known else "it takes none"
         raise InputError(f"there is no setting {unknown[0]!r}; {choices}")
@@ -92,8 +95,8 @@ def check_keys(given: Collection[str], known: Collection[str], needed: Collectio
 
 
 @contextmanager
-def place(name: str) -> Iterator[None]:
-    """Say where in the sweep an error is."""
+def error_context(name: str) -> Iterator[None]:
+    """Prefix the message of any `InputError` with `name`, to say where in the sweep it arose."""
     try:
         yield
     except InputError as error:

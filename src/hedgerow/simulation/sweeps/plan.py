@@ -1,4 +1,4 @@
-"""A sweep, read and checked in full before any of it runs."""
+"""Read a sweep and validate all of it before anything runs."""
 
 import hashlib
 import itertools
@@ -19,7 +19,7 @@ from hedgerow.errors import InputError
 from hedgerow.simulation.run import problem_of
 from hedgerow.simulation.simulate import MAX_ROUNDS, rounds_to_play, seed_list, tuned
 from hedgerow.simulation.sweeps.building import SWEEP_KEYS, build_algorithm, build_environment
-from hedgerow.simulation.sweeps.entries import Entry, as_list, check_keys, flag, place, read_entries
+from hedgerow.simulation.sweeps.entries import Entry, as_list, check_keys, error_context, flag, read_entries
 
 PlanSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -29,8 +29,8 @@ DEFAULT_SEEDS = 8
 
 
 @dataclass(frozen=True)
-class Cell:
-    """A point of the whole grid. It is run once for each seed."""
+class GridPoint:
+    """One combination of environment, algorithm, rounds and delay. It is run once for each seed."""
 
     environment_entry: Entry
     algorithm_entry: Entry
@@ -43,13 +43,16 @@ class Cell:
 
 @dataclass(frozen=True)
 class Plan:
-    cells: list[Cell]
+    """A validated sweep."""
+
+    points: list[GridPoint]
     seeds: list[int]
     curves: bool
     identity: dict[str, str]  # a digest of each thing that the results depend on
 
 
 def read_plan(source: PlanSource) -> Plan:
+    """Read a sweep from a TOML file or a dict."""
     if isinstance(source, Mapping):
         return make_plan(msgspec.to_builtins(dict(source), enc_hook=as_builtin), Path())
     if not isinstance(source, str | os.PathLike):
@@ -57,7 +60,7 @@ def read_plan(source: PlanSource) -> Plan:
     path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(f"there is no file {path}")
-    with place(path.name):
+    with error_context(path.name):
         return make_plan(read_toml(path), path.parent)
 
 
@@ -80,41 +83,44 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"it is not valid TOML: {error}") from None
 
 
-def make_plan(written: dict[str, Any], folder: Path) -> Plan:
-    check_keys(written, [*SWEEP_KEYS, "environments"], ["environments"])
-    environments = read_entries("environment", written["environments"])
+def make_plan(given: dict[str, Any], folder: Path) -> Plan:
+    """Validate a sweep's settings and build its grid. Tables' files are relative to `folder`."""
+    check_keys(given, [*SWEEP_KEYS, "environments"], ["environments"])
+    environments = read_entries("environment", given["environments"])
     built = [build_environment(entry, folder) for entry in environments]
-    algorithms = read_entries("algorithm", written.get("algorithms", []))
+    algorithms = read_entries("algorithm", given.get("algorithms", []))
     learners = [build_algorithm(entry) for entry in algorithms]
-    lengths = whole_numbers("rounds", written["rounds"], 1) if "rounds" in written else []
-    delays = whole_numbers("delay", written.get("delay", 0), 0)
+    lengths = whole_numbers("rounds", given["rounds"], 1) if "rounds" in given else []
+    delays = whole_numbers("delay", given.get("delay", 0), 0)
     seeds, curves = (
-        seed_list(written.get("seeds", DEFAULT_SEEDS)),
-        flag("curves", written.get("curves", False)),
+        seed_list(given.get("seeds", DEFAULT_SEEDS)),
+        flag("curves", given.get("curves", False)),
     )
     checks.whole("a seed", max(seeds), 0, 2**63 - 1)
     runs = len(environments) * len(algorithms) * max(len(lengths), 1) * len(delays) * len(seeds)
     if runs > MAX_RUNS:
         raise InputError(f"it has {runs:,} runs, and the most is {MAX_RUNS:,}")
 
-    cells = []
+    grid = []
     for entry, environment in zip(environments, built, strict=True):
-        with place(f"environment {entry.label}"):
+        with error_context(f"environment {entry.label}"):
             problem = problem_of(environment.start(seeds[0]))
             for rounds, (named, learner) in itertools.product(
                 rounds_for(environment, lengths), zip(algorithms, learners, strict=True)
             ):
-                with place(f"algorithm {named.label}"):
+                with error_context(f"algorithm {named.label}"):
                     algorithm = tuned(learner, rounds)
                     start = algorithm.start_restricted if environment.restricted else algorithm.start
-                    start(problem)  # a pair that does not fit fails now, not hours from now
-                cells += [Cell(entry, named, environment, algorithm, problem, rounds, lag) for lag in delays]
+                    start(problem)  # an unsupported combination fails now, not hours later
+                grid += [GridPoint(entry, named, environment, algorithm, problem, rounds, d) for d in delays]
     parts = {
         "hedgerow release": __version__,
         "algorithms": algorithms,
         "environments": environments,
         "table contents": [
-            contents(one) for entry, one in zip(environments, built, strict=True) if "file" in entry.settings
+            array_digests(one)
+            for entry, one in zip(environments, built, strict=True)
+            if "file" in entry.settings
         ],
         "rounds": lengths,
         "seeds": seeds,
@@ -122,12 +128,12 @@ def make_plan(written: dict[str, Any], folder: Path) -> Plan:
         "curves": curves,
     }
     identity = {name: digest(msgspec.json.encode(part, order="sorted")) for name, part in parts.items()}
-    return Plan(cells, seeds, curves, identity)
+    return Plan(grid, seeds, curves, identity)
 
 
-def whole_numbers(name: str, written: Any, low: int) -> list[int]:
-    """One or a list. TOML reads 1e6 as a float, but people mean a million."""
-    values = [int(one) if isinstance(one, float) and one.is_integer() else one for one in as_list(written)]
+def whole_numbers(name: str, given: Any, low: int) -> list[int]:
+    """Return one number or several as a list of ints. A float such as 1e6 is accepted if it is whole."""
+    values = [int(one) if isinstance(one, float) and one.is_integer() else one for one in as_list(given)]
     values = [checks.whole(name, value, low, MAX_ROUNDS) for value in values]
     if not values or len(set(values)) < len(values):
         raise InputError(f"{name} must be a number, or a list of numbers with none repeated")
@@ -135,13 +141,14 @@ def whole_numbers(name: str, written: Any, low: int) -> list[int]:
 
 
 def rounds_for(environment: Environment, lengths: list[int]) -> list[int]:
+    """Return the run lengths for `environment`: those of the sweep, or else its own."""
     if environment.rounds is None and not lengths:
         raise InputError("it never ends, so give the sweep its rounds = ...")
     return [rounds_to_play(environment, rounds) for rounds in lengths] or [environment.rounds or 0]
 
 
-def contents(environment: Environment) -> list[Any]:
-    """What was read from a file, so that saving the same table again changes nothing."""
+def array_digests(environment: Environment) -> list[Any]:
+    """Return digests of the environment's arrays, which do not change when a table is merely saved again."""
     arrays = [value for value in vars(environment).values() if isinstance(value, np.ndarray)]
     return [(array.shape, digest(array)) for array in arrays]
 

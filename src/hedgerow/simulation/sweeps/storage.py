@@ -1,4 +1,4 @@
-"""Where a sweep's runs are kept: a journal while it runs, and one Parquet file once it is whole."""
+"""Store a sweep's runs: in a SQLite file while it is running, and in one Parquet file when it has finished."""
 
 import json
 import sqlite3
@@ -15,7 +15,7 @@ from hedgerow.errors import ConflictError, StorageError
 FORMAT = 1
 METADATA_KEY = "hedgerow.sweep"
 SCHEMA = """
-    PRAGMA locking_mode = EXCLUSIVE;  -- one process at a time, and a kill frees the lock
+    PRAGMA locking_mode = EXCLUSIVE;  -- one process at a time; the lock is released if it is killed
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;      -- a power cut may undo the last runs, but damages nothing
     CREATE TABLE IF NOT EXISTS sweep (stamp TEXT NOT NULL);
@@ -23,16 +23,16 @@ SCHEMA = """
 """
 
 
-class Record(NamedTuple):
-    """What a sweep keeps of a run."""
+class RunResult(NamedTuple):
+    """What a sweep stores for one run."""
 
     regret: float
     loss: float
     curve: bytes  # little-endian doubles, or empty
 
 
-class Journal:
-    """Finished runs by their position in the plan. Each is committed as it is added."""
+class PartialResults:
+    """The finished runs, by their position in the plan. Each is committed as it is added."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
@@ -40,10 +40,10 @@ class Journal:
     def positions(self) -> set[int]:
         return {position for (position,) in self.database.execute("SELECT position FROM runs")}
 
-    def add(self, position: int, record: Record) -> None:
-        self.database.execute("INSERT INTO runs VALUES (?, ?, ?, ?)", (position, *record))
+    def add(self, position: int, result: RunResult) -> None:
+        self.database.execute("INSERT INTO runs VALUES (?, ?, ?, ?)", (position, *result))
 
-    def records(self) -> pl.DataFrame:
+    def results(self) -> pl.DataFrame:
         rows = self.database.execute("SELECT regret, loss, curve FROM runs ORDER BY position")
         return pl.DataFrame(
             rows, {"regret": pl.Float64, "loss": pl.Float64, "curve": pl.Binary}, orient="row"
@@ -51,17 +51,17 @@ class Journal:
 
 
 @contextmanager
-def open_journal(output: Path, identity: dict[str, str]) -> Iterator[Journal]:
-    """The journal beside `output`. It is removed when the block ends without an error."""
+def open_partial_results(output: Path, identity: dict[str, str]) -> Iterator[PartialResults]:
+    """Open the partial results beside `output`, and delete them if the block ends without an error."""
     path = output.with_name(f"{output.name}.partial")
     try:
         with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as database:
             database.executescript(SCHEMA)
             if database.execute("SELECT 1 FROM runs LIMIT 1").fetchone():
-                check_stamp(path, database.execute("SELECT max(stamp) FROM sweep").fetchone()[0], identity)
+                check_metadata(path, database.execute("SELECT max(stamp) FROM sweep").fetchone()[0], identity)
             else:
-                database.execute("REPLACE INTO sweep (rowid, stamp) VALUES (1, ?)", [stamp(identity)])
-            yield Journal(database)
+                database.execute("REPLACE INTO sweep (rowid, stamp) VALUES (1, ?)", [metadata(identity)])
+            yield PartialResults(database)
     except sqlite3.Error as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise ConflictError(f"another process is running a sweep into {output}") from None
@@ -70,30 +70,32 @@ def open_journal(output: Path, identity: dict[str, str]) -> Iterator[Journal]:
 
 
 def write_results(output: Path, runs: pl.DataFrame, identity: dict[str, str]) -> None:
-    replace_file(output, lambda file: runs.write_parquet(file, metadata={METADATA_KEY: stamp(identity)}))
+    replace_file(output, lambda file: runs.write_parquet(file, metadata={METADATA_KEY: metadata(identity)}))
 
 
 def read_results(output: Path, identity: dict[str, str]) -> pl.DataFrame:
     try:
         with output.open("rb") as file:
-            check_stamp(output, pl.read_parquet_metadata(file).get(METADATA_KEY), identity)
+            check_metadata(output, pl.read_parquet_metadata(file).get(METADATA_KEY), identity)
         return pl.read_parquet(output, glob=False)
     except pl.exceptions.PolarsError:
-        raise refusal(output, "is damaged, or is not the result of a sweep") from None
+        raise output_conflict(output, "is damaged, or is not the result of a sweep") from None
 
 
-def stamp(identity: dict[str, str]) -> str:
+def metadata(identity: dict[str, str]) -> str:
+    """Return the text that is stored with the results to identify their sweep."""
     return json.dumps({"format": FORMAT, "identity": identity})
 
 
-def check_stamp(path: Path, found: str | None, identity: dict[str, str]) -> None:
+def check_metadata(path: Path, found: str | None, identity: dict[str, str]) -> None:
+    """Raise `ConflictError` unless the metadata `found` at `path` identifies this sweep."""
     if found is None:
-        raise refusal(path, "is not the result of a sweep")
+        raise output_conflict(path, "is not the result of a sweep")
     if (stored := json.loads(found))["format"] != FORMAT:
-        raise refusal(path, "was written by another release of hedgerow")
+        raise output_conflict(path, "was written by another release of hedgerow")
     if changed := [part for part in identity if stored["identity"].get(part) != identity[part]]:
-        raise refusal(path, f"holds a different sweep (changed: {', '.join(changed)})")
+        raise output_conflict(path, f"holds a different sweep (changed: {', '.join(changed)})")
 
 
-def refusal(path: Path, reason: str) -> ConflictError:
+def output_conflict(path: Path, reason: str) -> ConflictError:
     return ConflictError(f"{path} {reason}; name another output, or delete it to start afresh")

@@ -1,46 +1,48 @@
-"""A sweep's results as a table with a row for each run, and their summary."""
+"""Arrange a sweep's results as a table with a row for each run, and summarise them."""
 
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from hedgerow.report.blocks import Block, Lead, Note, Table, count, number
+from hedgerow.report.blocks import Block, Lead, Note, TableBlock, count, number
 from hedgerow.simulation.run import checkpoints_for
 from hedgerow.simulation.sweeps.entries import Entry, as_text
 from hedgerow.simulation.sweeps.plan import Plan
 
-CELL = ("environment", "algorithm", "rounds", "delay")
+POINT_COLUMNS = ("environment", "algorithm", "rounds", "delay")
 MAX_ROWS_SHOWN = 200
 
 
-def tidy_runs(plan: Plan, records: pl.DataFrame) -> pl.DataFrame:
-    cells = plan.cells
+def tidy_runs(plan: Plan, results: pl.DataFrame) -> pl.DataFrame:
+    """Join the results, which are in the plan's order, to the settings and the seed of each run."""
+    points = plan.points
     grid = pl.DataFrame(
         {
-            "environment": [cell.environment_entry.label for cell in cells],
-            "algorithm": [cell.algorithm_entry.label for cell in cells],
-            "experts": [cell.problem.experts for cell in cells],
-            "actions": [cell.problem.actions for cell in cells],
-            "rounds": [cell.rounds for cell in cells],
-            "delay": [cell.delay for cell in cells],
+            "environment": [point.environment_entry.label for point in points],
+            "algorithm": [point.algorithm_entry.label for point in points],
+            "experts": [point.problem.experts for point in points],
+            "actions": [point.problem.actions for point in points],
+            "rounds": [point.rounds for point in points],
+            "delay": [point.delay for point in points],
         }
     )
     settings = pl.DataFrame(
-        setting_columns("environment", [cell.environment_entry for cell in cells])
-        + setting_columns("algorithm", [cell.algorithm_entry for cell in cells])
+        setting_columns("environment", [point.environment_entry for point in points])
+        + setting_columns("algorithm", [point.algorithm_entry for point in points])
     )
-    each = np.repeat(np.arange(len(cells)), len(plan.seeds))
-    seeds = pl.Series("seed", np.tile(plan.seeds, len(cells)))
-    columns = [*grid[each], seeds, records["regret"], records["loss"], *settings[each]]
+    each = np.repeat(np.arange(len(points)), len(plan.seeds))
+    seeds = pl.Series("seed", np.tile(plan.seeds, len(points)))
+    columns = [*grid[each], seeds, results["regret"], results["loss"], *settings[each]]
     if plan.curves:
-        checkpoints = [pl.Series(checkpoints_for(cell.rounds, cell.problem.experts)) for cell in cells]
-        curves = [pl.Series(np.frombuffer(curve, "<f8")) for curve in records["curve"]]
+        checkpoints = [pl.Series(checkpoints_for(point.rounds, point.problem.experts)) for point in points]
+        curves = [pl.Series(np.frombuffer(curve, "<f8")) for curve in results["curve"]]
         columns += [pl.Series("checkpoints", checkpoints)[each], pl.Series("curve", curves)]
     return pl.DataFrame(columns)
 
 
 def setting_columns(kind: str, entries: list[Entry]) -> list[pl.Series]:
+    """Return a column for the entries' name, and one for each setting that any of them has."""
     keys = dict.fromkeys(key for entry in entries for key in entry.settings)
     return [pl.Series(f"{kind}.name", [entry.name for entry in entries])] + [
         setting_column(f"{kind}.{key}", [entry.settings.get(key) for entry in entries]) for key in keys
@@ -48,7 +50,7 @@ def setting_columns(kind: str, entries: list[Entry]) -> list[pl.Series]:
 
 
 def setting_column(name: str, values: list[Any]) -> pl.Series:
-    """Numbers stay numbers; a column with anything else in it is text, with lists as JSON."""
+    """Return a column of numbers or booleans if possible, and otherwise of text, with lists as JSON."""
     kinds = {type(value) for value in values if value is not None}
     if kinds <= {int, float} or kinds == {bool}:
         return pl.Series(name, values, strict=False)
@@ -56,8 +58,8 @@ def setting_column(name: str, values: list[Any]) -> pl.Series:
 
 
 def summarise(runs: pl.DataFrame) -> pl.DataFrame:
-    """A row for each point of the grid, over its seeds."""
-    return runs.group_by(CELL, maintain_order=True).agg(
+    """Return a row for each point of the grid, averaged over its seeds."""
+    return runs.group_by(POINT_COLUMNS, maintain_order=True).agg(
         seeds=pl.len(),
         regret=pl.mean("regret"),
         standard_error=pl.std("regret") / pl.len().sqrt(),
@@ -89,6 +91,6 @@ def summary_blocks(summary: pl.DataFrame, reused: int, output: str) -> list[Bloc
     cut = f" These are the first {len(rows)} of {len(summary):,} rows." if len(rows) < len(summary) else ""
     return [
         Lead(f"{output} holds {count(int(summary['seeds'].sum()), 'run')}{earlier}."),
-        Table(headers, rows, highlight=shown["lowest"].arg_true().to_list(), left=(0, 2 + delayed)),
+        TableBlock(headers, rows, highlight=shown["lowest"].arg_true().to_list(), left=(0, 2 + delayed)),
         Note(f"Regret is against the best expert in hindsight, as a mean over the seeds.{cut}"),
     ]

@@ -1,6 +1,6 @@
-const PAUSE = 2000, PATIENCE = 30000, DAY = 86400;
-const pulse = document.getElementById("pulse");
-let paused = false, trouble = "";
+const PAUSE = 2000, TIMEOUT = 30000, DAY = 86400;
+const badge = document.getElementById("pulse");
+let paused = false, error = "";
 
 function localise() {
   for (const axis of document.querySelectorAll(".times")) {
@@ -15,10 +15,10 @@ function localise() {
   for (const place of document.querySelectorAll(".origin")) place.textContent = location.origin;
 }
 
-function report() {
-  pulse.hidden = false;
-  pulse.textContent = paused ? "Paused" : trouble || "Live";
-  pulse.className = paused ? "" : trouble ? "bad" : "good";
+function showStatus() {
+  badge.hidden = false;
+  badge.textContent = paused ? "Paused" : error || "Live";
+  badge.className = paused ? "" : error ? "bad" : "good";
 }
 
 function isInUse() {
@@ -26,8 +26,8 @@ function isInUse() {
 }
 
 async function refresh() {
-  const address = location.origin + location.pathname + location.search; // fetch refuses one with a password
-  const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE) });
+  const address = location.origin + location.pathname + location.search; // fetch refuses a URL with a password
+  const response = await fetch(address, { signal: AbortSignal.timeout(TIMEOUT) });
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!fresh.querySelector("main.hedgerow")) throw new Error(`the server answered ${response.status}`);
   if (paused || isInUse()) return;
@@ -37,20 +37,20 @@ async function refresh() {
   localise();
 }
 
-async function keepUp() {
+async function poll() {
   const began = performance.now();
   if (!paused && !document.hidden) {
-    trouble = await refresh().then(() => "", () => "Out of date: reconnecting");
-    report();
+    error = await refresh().then(() => "", () => "Out of date: reconnecting");
+    showStatus();
   }
-  // A page that is slow to make is asked for less often, so that watching never crowds out decisions.
-  setTimeout(keepUp, Math.min(PAUSE + 10 * (performance.now() - began), PATIENCE));
+  // Poll a slow page less often, so that the dashboard never crowds out decisions.
+  setTimeout(poll, Math.min(PAUSE + 10 * (performance.now() - began), TIMEOUT));
 }
 
-pulse.onclick = () => {
+badge.onclick = () => {
   paused = !paused;
-  report();
+  showStatus();
 };
 localise();
-report();
-setTimeout(keepUp, PAUSE);
+showStatus();
+setTimeout(poll, PAUSE);

@@ -1,4 +1,4 @@
-"""A bandit as the guest of another library, which names the actions only when it asks for a choice."""
+"""A bandit for libraries that name the actions only when they ask for a choice."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,11 +9,15 @@ from hedgerow.bandit.bandit import Bandit
 from hedgerow.core.types import Decision, Name
 
 MAX_PENDING = 10_000
-FOR_EVER = 1e12  # seconds
+ENDLESS_WINDOW = 1e12  # seconds
 
 
-class Guest:
-    """A choice that is never rewarded is discarded: hosts that replay logs leave most choices so."""
+class LazyBandit:
+    """A `Bandit`, and a `Panel` if there are experts, which are created at the first choice.
+
+    A decision that never gets a reward is discarded, because a library that replays a log leaves most
+    decisions unrewarded.
+    """
 
     bandit: Bandit | None = None
     panel: Panel | None = None
@@ -30,15 +34,17 @@ class Guest:
         self.eligible: Sequence[Name] | None = None
 
     def choose(self, context: Any, offered: Sequence[Name]) -> Decision:
+        """Choose one of the `offered` actions for `context`."""
         offered = offered if isinstance(offered, range) else list(offered)
         if self.bandit is None:
-            self.bandit = self.start(offered)
+            self.bandit = self.create_bandit(offered)
         if offered != self.offered:
-            self.admit(self.bandit, offered)
+            self.update_actions(self.bandit, offered)
         advice = self.panel.advise(context) if self.panel else None
         return self.bandit.choose(advice, eligible=self.eligible)
 
-    def start(self, offered: Sequence[Name]) -> Bandit:
+    def create_bandit(self, offered: Sequence[Name]) -> Bandit:
+        """Create the panel and return the bandit. Its actions are those offered, plus the models' classes."""
         if self.experts is not None:
             self.panel = Panel(self.experts, offered)
             for label in self.panel.classes:
@@ -50,13 +56,13 @@ class Guest:
             self.algorithm,
             self.seed,
             bounds=self.bounds,
-            window=FOR_EVER,
+            window=ENDLESS_WINDOW,
             missing="discard",
             max_pending=MAX_PENDING,
         )
 
-    def admit(self, bandit: Bandit, offered: Sequence[Name]) -> None:
-        """Add the actions that are new, and forbid those that are not on offer."""
+    def update_actions(self, bandit: Bandit, offered: Sequence[Name]) -> None:
+        """Add the offered actions that are new, and make those that are not offered ineligible."""
         known, distinct = set(bandit.actions), dict.fromkeys(offered)
         for action in distinct:
             if action not in known:

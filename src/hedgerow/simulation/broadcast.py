@@ -1,4 +1,4 @@
-"""How an environment reaches an executor's workers. A large one travels once to each."""
+"""Send an environment to an executor's workers, so that a large one is sent only once to each."""
 
 import asyncio
 import functools
@@ -21,64 +21,71 @@ CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Courier:
+class Broadcaster:
+    """An executor, and the function that makes a large environment available to its workers."""
+
     executor: Executor
-    send_ahead: Callable[[Environment], Any] = lambda environment: environment
+    broadcast: Callable[[Environment], Any] = lambda environment: environment
 
     def wrap(self, environment: Environment) -> Any:
-        """What a task carries: a small environment itself, and a reference to a large one."""
+        """Return what a task should carry: a small environment itself, or a reference to a large one."""
         size = sum(getattr(value, "nbytes", 0) for value in vars(environment).values())
-        return self.send_ahead(environment) if size >= LARGE_BYTES else environment
+        return self.broadcast(environment) if size >= LARGE_BYTES else environment
 
 
-def courier_for(executor: Any, stack: ExitStack) -> Courier:
-    """What is sent ahead lasts as long as `stack`."""
+def broadcaster_for(executor: Any, stack: ExitStack) -> Broadcaster:
+    """Return the broadcaster that suits `executor`. Its files are deleted when `stack` closes."""
     if isinstance(executor, ProcessPoolExecutor):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hedgerow-")))
-        return Courier(executor, functools.partial(Parcel.pack, folder))
+        return Broadcaster(executor, functools.partial(PickledEnvironment.dump, folder))
     if dask := sys.modules.get("distributed"):
         if isinstance(executor, dask.Client):
             executor = executor.get_executor(pure=False)
         if isinstance(executor, dask.cfexecutor.ClientExecutor):
-            stack.enter_context(dask_errors(executor._client))
-            return Courier(executor, functools.partial(place_on_cluster, executor._client))
+            client = executor._client  # noqa: SLF001, RUF100 - Dask offers no public access to it
+            stack.enter_context(dask_errors(client))
+            return Broadcaster(executor, functools.partial(broadcast_to_cluster, client))
     if not hasattr(executor, "submit") or isinstance(executor, type):
         raise InputError(f"executor must be a concurrent.futures executor or a Dask client, not {executor!r}")
-    return Courier(executor)
+    return Broadcaster(executor)
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """An environment in a private temporary file, which each process of a pool reads once."""
+class PickledEnvironment:
+    """An environment in a private temporary file, which each process of a pool reads only once."""
 
     path: Path
 
     @staticmethod
-    def pack(folder: Path, environment: Environment) -> "Parcel":
+    def dump(folder: Path, environment: Environment) -> "PickledEnvironment":
         with (path := folder / uuid.uuid4().hex).open("wb") as file:
             pickle.dump(environment, file, pickle.HIGHEST_PROTOCOL)
-        return Parcel(path)
+        return PickledEnvironment(path)
 
-    @functools.lru_cache(maxsize=1)  # noqa: B019 - the environment is meant to outlive the task
-    def open(self) -> Any:
+    @functools.lru_cache(maxsize=1)  # noqa: B019 - later tasks in this process reuse the environment
+    def load(self) -> Any:
         with self.path.open("rb") as file:
             return pickle.load(file)
 
 
-def place_on_cluster(client: Any, environment: Environment) -> Any:
-    """As a task, not as scattered data: the scheduler can then restore it whichever workers die."""
+def broadcast_to_cluster(client: Any, environment: Environment) -> Any:
+    """Return a Dask future that holds `environment`.
+
+    It is submitted as a task, not scattered, so that the scheduler can restore it when workers die.
+    """
     import dask.config
 
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
-        return client.submit(hold_environment, environment, pure=False)
+        return client.submit(identity, environment, pure=False)
 
 
-def hold_environment(environment: Environment) -> Environment:
+def identity(environment: Environment) -> Environment:
     return environment
 
 
 @contextmanager
 def dask_errors(client: Any) -> Iterator[None]:
+    """Raise `WorkerError` in place of Dask's errors for killed workers and a lost scheduler."""
     from distributed import KilledWorker
 
     try:
@@ -92,18 +99,18 @@ def dask_errors(client: Any) -> Iterator[None]:
 
 
 def connect(address: str) -> Any:
-    """A client of a running Dask scheduler."""
+    """Return a client of the running Dask scheduler at `address`."""
     try:
         from distributed import Client, Security, comm
     except ImportError:
         raise MissingExtraError("Running on a cluster", "dask") from None
 
-    async def knock() -> None:  # a Client that failed to connect would hang on its way out
+    async def probe() -> None:  # a Client that fails to connect hangs at exit, so test the address first
         security = Security().get_connection_args("client")
         await (await comm.connect(address, timeout=CONNECT_SECONDS, **security)).close()
 
     try:
-        asyncio.run(knock())
+        asyncio.run(probe())
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except ValueError:
         raise InputError(f"a scheduler's address looks like tcp://HOST:8786, not {address!r}") from None

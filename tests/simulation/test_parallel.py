@@ -9,12 +9,12 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 import pytest
 from polars.testing import assert_frame_equal
-from travellers import FatalTable, TracedTable
+from worker_environments import FatalTable, TracedTable
 
 import hedgerow as hr
 from hedgerow import cli
 from hedgerow.errors import InputError, WorkerError
-from hedgerow.simulation import courier, spread
+from hedgerow.simulation import broadcast, parallel
 
 SWEEP = """
 rounds = 5_000
@@ -29,9 +29,9 @@ def assert_same(one, other):
         np.testing.assert_array_equal(getattr(one, field), getattr(other, field))
 
 
-def visits(book):
+def loads(log):
     """How often each other process unpickled the table."""
-    return Counter(pid for pid in map(int, book.read_text().split()) if pid != os.getpid())
+    return Counter(pid for pid in map(int, log.read_text().split()) if pid != os.getpid())
 
 
 @pytest.fixture
@@ -56,8 +56,8 @@ def client():
 
 
 def test_batches_cover_every_run_once_in_order(monkeypatch):
-    monkeypatch.setattr(spread, "BATCH_EFFORT", 700_000)
-    monkeypatch.setattr(spread, "MAX_BATCHES_SENT", 2)
+    monkeypatch.setattr(parallel, "BATCH_COST", 700_000)
+    monkeypatch.setattr(parallel, "MAX_TASKS_IN_FLIGHT", 2)
     arguments, seen = (["exp4", hr.Exp4(rate=0.5)], hr.environments.Experts(6, 3), 500, 7), []
     with ThreadPoolExecutor(3) as threads:
         batched = hr.simulate(*arguments, executor=threads, progress=lambda *pair: seen.append(pair))
@@ -73,24 +73,24 @@ def test_what_is_no_executor_is_refused():
 
 def test_a_worker_with_another_release_is_refused():
     with pytest.raises(WorkerError, match=r"this machine has 0\.0"):
-        spread.run_batch("0.0", print, None, [])
+        parallel.run_batch("0.0", print, None, [])
 
 
 def test_a_process_pool_gets_a_table_once_and_reports_its_death(pool, tmp_path, monkeypatch):
-    monkeypatch.setattr(spread, "BATCH_EFFORT", 1)
-    table = TracedTable(tmp_path / "book")
+    monkeypatch.setattr(parallel, "BATCH_COST", 1)
+    table = TracedTable(tmp_path / "loads")
     assert_same(hr.simulate("exp4", table, executor=pool), hr.simulate("exp4", table))
-    assert set(visits(tmp_path / "book").values()) == {1}
+    assert set(loads(tmp_path / "loads").values()) == {1}
     with pytest.raises(WorkerError, match="lost its workers"):
         hr.simulate("exp4", FatalTable(), executor=pool)
 
 
 def test_a_cluster_gets_a_table_once_for_each_worker(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(spread, "BATCH_EFFORT", 1)
-    table = TracedTable(tmp_path / "book")
+    monkeypatch.setattr(parallel, "BATCH_COST", 1)
+    table = TracedTable(tmp_path / "loads")
     there = hr.simulate("exp4", table, seeds=24, executor=client.get_executor())
     assert_same(there, hr.simulate("exp4", table, seeds=24))
-    assert set(visits(tmp_path / "book").values()) == {1}
+    assert set(loads(tmp_path / "loads").values()) == {1}
 
 
 def test_the_command_gives_the_same_on_a_cluster(client, tmp_path):
@@ -104,8 +104,8 @@ def test_the_command_gives_the_same_on_a_cluster(client, tmp_path):
 
 
 def test_results_survive_killing_the_workers_that_hold_the_table(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(spread, "BATCH_EFFORT", 1)
-    table, killed = TracedTable(tmp_path / "book"), []
+    monkeypatch.setattr(parallel, "BATCH_COST", 1)
+    table, killed = TracedTable(tmp_path / "loads"), []
 
     def kill_once(played, total):
         if not killed:
@@ -115,11 +115,11 @@ def test_results_survive_killing_the_workers_that_hold_the_table(client, tmp_pat
 
     there = hr.simulate("exp4", table, seeds=40, executor=client, progress=kill_once)
     assert_same(there, hr.simulate("exp4", table, seeds=40))
-    assert visits(tmp_path / "book").keys() - killed, "their successors finished the work"
+    assert loads(tmp_path / "loads").keys() - killed, "their successors finished the work"
 
 
 def test_a_sweep_survives_a_killed_worker(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(spread, "BATCH_EFFORT", 1)
+    monkeypatch.setattr(parallel, "BATCH_COST", 1)
     (plan := tmp_path / "sweep.toml").write_text(SWEEP)
     client.wait_for_workers(2)
     victims = [min(client.run(os.getpid).values())]
@@ -135,15 +135,15 @@ def test_a_sweep_survives_a_killed_worker(client, tmp_path, monkeypatch):
 
 def test_a_wrong_address_gets_a_plain_error(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(courier, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(broadcast, "CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf, pytest.raises(InputError, match="no Dask scheduler answered"):  # noqa: PT012
         deaf.bind(("127.0.0.1", 0))
-        courier.connect(f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+        broadcast.connect(f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
     with pytest.raises(InputError, match="looks like tcp"):
-        courier.connect("carrier-pigeon://loft")
+        broadcast.connect("carrier-pigeon://loft")
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(ImportError, match="'dask' extra"):
-        courier.connect("tcp://127.0.0.1:8786")
+        broadcast.connect("tcp://127.0.0.1:8786")

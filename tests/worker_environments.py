@@ -9,17 +9,17 @@ from hedgerow.environments import Table
 
 
 class TracedTable(Table):
-    """Each process that unpickles it signs the visitors' book."""
+    """Each process that unpickles it appends its process id to the file `log`."""
 
-    def __init__(self, book, rounds=5_000):
+    def __init__(self, log, rounds=5_000):
         random = np.random.default_rng(0)
         super().__init__(losses=random.random((rounds, 4)), advice=random.integers(4, size=(rounds, 300)))
-        self.book = str(book)
+        self.log = str(log)
 
     def __setstate__(self, state):
         vars(self).update(state)
-        with Path(self.book).open("a") as book:
-            print(os.getpid(), file=book)
+        with Path(self.log).open("a") as log:
+            print(os.getpid(), file=log)
 
 
 class FatalTable(Table):

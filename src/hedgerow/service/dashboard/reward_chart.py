@@ -1,0 +1,58 @@
+"""Chart the mean reward over time, against what the incumbent alone would have earned."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hedgerow.protocol.messages import BanditResponse
+from hedgerow.service.dashboard.scales import Axis
+from hedgerow.service.dashboard.timeline import Timeline
+
+PENDING_THRESHOLD = 0.02  # if a larger share is pending, the mean so far may be far from the final one
+
+
+@dataclass(frozen=True)
+class RewardChart:
+    """The chart and its summary figures. They are losses if the user reports losses."""
+
+    mean: float  # over the decisions that have an outcome
+    if_no_more: float  # the mean if no pending decision gets an outcome
+    many_pending: bool  # whether enough are pending for the two to differ much
+    comparison: str | None  # against the incumbent: "better", "worse" or "level"
+    axis: Axis
+    line: str  # an SVG path
+    if_no_more_line: str
+
+
+def reward_chart(
+    bandit: BanditResponse, timeline: Timeline, incumbent: dict[str, Any] | None, in_losses: bool
+) -> RewardChart | None:
+    """Build the chart, or return None if no decision has an outcome. `incumbent` is a leaderboard row."""
+    history, (low, high) = timeline.history, bandit.settings["bounds"]
+    learned = np.add(history["rewarded"], history["defaulted"], dtype=np.float64)
+    if not learned.any():
+        return None
+    pending = np.array(history["pending"]) * (bandit.settings["missing"] != "discard")
+    means, mean = timeline.mean("mean_reward", learned)
+    if_no_more_means, if_no_more = timeline.mean("mean_reward_if_no_more", learned + pending)
+    if in_losses:
+        means, mean = low + high - means, low + high - mean
+        if_no_more_means, if_no_more = low + high - if_no_more_means, low + high - if_no_more
+    many_pending = bool(pending.sum() > PENDING_THRESHOLD * sum(history["decisions"]))
+    if many_pending:  # where most are pending, the outcomes so far may be only the successes
+        means[timeline.merged(pending) > timeline.merged(learned)] = np.nan
+    marks = [incumbent[key] for key in ("value", "lower", "upper")] if incumbent else []
+    axis = Axis.around([*means, *(if_no_more_means if many_pending else ()), *marks], (low, high))
+
+    def line(values: Any) -> str:
+        return timeline.line([None if math.isnan(value) else 100 - axis.position(value) for value in values])
+
+    comparison = None
+    if incumbent:
+        least, most = sorted([mean, if_no_more if many_pending else mean])
+        above, below = least > incumbent["upper"], most < incumbent["lower"]
+        comparison = "level" if not (above or below) else "better" if above != in_losses else "worse"
+    lines = line(means), line(if_no_more_means) if many_pending else ""
+    return RewardChart(mean, if_no_more, many_pending, comparison, axis, *lines)
