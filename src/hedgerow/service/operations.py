@@ -124,7 +124,7 @@ def leaderboard(replica: Replica, query: m.LeaderboardQuery) -> m.LeaderboardRes
     name, board = asked.get("incumbent") or None, state.leaderboard(asked.get("confidence"))
     rows = board.table(state.incumbent(name and spellings(state.weighed).get(name, name))).to_dicts()
     verdict = board.verdict(asked.get("tolerance", state.settings.tolerance))
-    return m.LeaderboardResponse(rows, m.VerdictResponse(**vars(verdict)), state.in_losses)
+    return m.LeaderboardResponse(rows, verdict, state.in_losses)
 
 
 def history(replica: Replica) -> dict[str, Any]:

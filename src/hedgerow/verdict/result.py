@@ -1,8 +1,7 @@
 """A verdict, as a plain value."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Kind = Literal["winner", "good enough", "race", "cannot tell"]
 
@@ -26,8 +25,8 @@ class Verdict:
     """
 
     kind: Kind
-    expert: Hashable | None
-    contenders: tuple[Hashable, ...]
+    expert: Any
+    contenders: tuple[Any, ...]
     shortfall: float
     reason: str
     confidence: float
