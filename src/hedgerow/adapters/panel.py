@@ -16,7 +16,7 @@ from hedgerow.core.parsing import RequestParser
 from hedgerow.core.types import Name
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats
-from hedgerow.kernels.validate import SUM_TOLERANCE
+from hedgerow.kernels.validate import faulty_rows
 
 Advice = dict[Name, Any]
 
@@ -137,7 +137,7 @@ class Panel:
 
 
 def are_probabilities(shares: Floats) -> bool:
-    return bool(shares.min() >= 0 and abs(shares.sum(axis=-1) - 1).max() < SUM_TOLERANCE)
+    return bool(not faulty_rows(shares).any() and shares.any(axis=-1).all())
 
 
 def member(name: Name, expert: Any) -> Any:

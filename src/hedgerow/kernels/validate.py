@@ -1,8 +1,9 @@
-"""From advice as callers hold it (a row per expert) to `Advice`, checking it on the way."""
+"""The rules that advice must follow, and its conversion from a row for each expert to `Advice`."""
 
 from typing import Any
 
 import numba
+import numpy as np
 from numba.extending import overload
 from numpy.typing import NDArray
 
@@ -10,18 +11,59 @@ from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT, Advice
 from hedgerow.kernels.arrays import Flags, Floats, Picks, add, fill
 from hedgerow.kernels.compiler.jit import INNER, kernel
 
-SUM_TOLERANCE = 1e-3  # how far from 1 a distribution may sum; it is then rescaled
+TOLERANCE_PER_CELL = 0.005  # probabilities are often saved with two decimals
+MAX_TOLERANCE = 0.05
 INVALID = -1
 
 
+@kernel
+def are_probabilities(total: Any, negatives: Any, cells: Any) -> Any:
+    """Return whether `cells` numbers that sum to `total`, with `negatives` below zero, are valid advice.
+
+    This is the only rule for probabilities. None may be negative or NaN (which makes the total NaN), and
+    they sum to 0, which abstains, or to 1 up to rounding. The arguments are numbers or NumPy arrays.
+    """
+    tolerance = np.minimum(TOLERANCE_PER_CELL * cells, MAX_TOLERANCE) + 1e-6  # 0.99 is inexact in binary
+    return (negatives == 0) & ((total == 0) | (abs(total - 1) <= tolerance))
+
+
 def faulty_rows(shares: NDArray[Any]) -> Any:
-    """Which rows, along the last axis, `take_advice` would refuse. For naming them, in plain NumPy."""
-    sums = shares.sum(axis=-1)
-    return ~((shares.min(axis=-1) >= 0) & ((sums == 0) | (abs(sums - 1) <= SUM_TOLERANCE)))
+    """Return which rows, along the last axis, break the rule for probabilities."""
+    negatives = 0 if shares.min(initial=0) >= 0 else (shares < 0).sum(axis=-1)
+    return ~are_probabilities(_row_sums(shares), negatives, shares.shape[-1])
+
+
+def rescale_rows(shares: Floats) -> None:
+    """Make each row, along the last axis, sum to exactly 1, in place. A row of zeros stays as it is."""
+    sums = _row_sums(shares)
+    shares /= np.where(sums > 0, sums, 1.0)[..., None]
+
+
+def _row_sums(shares: NDArray[Any]) -> Any:
+    """Return `shares.sum(axis=-1)`, several times faster where the rows are short."""
+    return np.einsum("...k->...", shares, dtype=np.float64, casting="same_kind")
+
+
+def restrict_batch(advice: NDArray[Any], retired: Flags, eligible: Flags) -> None:
+    """Do what `restrict` does to each round of a batch, in place and in NumPy.
+
+    Args:
+        advice: Valid actions [B, N], where -1 abstains, or probabilities [B, N, K], which are rescaled.
+        retired: The experts [N] who abstain in every round. An empty mask retires none.
+        eligible: The actions [B, K] that each round allows. An empty mask allows all.
+    """
+    if retired.size:
+        advice[:, retired] = ASLEEP if advice.ndim == 2 else 0.0
+    if eligible.size and advice.ndim == 2:
+        advice[~np.take_along_axis(eligible, advice.clip(0), axis=1)] = ASLEEP
+    elif eligible.size:
+        advice *= eligible[:, None]
+    if advice.ndim == 3:
+        rescale_rows(advice)
 
 
 def take_advice(given: NDArray[Any], actions: int, picks: Picks, shares: Floats, scratch: Floats) -> int:
-    """Fill `picks` and `shares` from [N] actions or [N, K] probabilities; the form, or INVALID.
+    """Fill `picks` and `shares` from [N] actions or [N, K] probabilities, and return the form or INVALID.
 
     An action of -1, or a row of zeros, abstains. `scratch` holds N numbers.
     """
@@ -38,15 +80,15 @@ def take_picks(given: NDArray[Any], actions: int, picks: Picks, shares: Floats, 
 
 def take_shares(given: NDArray[Any], actions: int, picks: Picks, shares: Floats, scratch: Floats) -> int:
     transpose(given, shares)
-    faults = 0
+    negatives = faults = 0
     fill(scratch, 0.0)
     for action in range(actions):
         row = shares[action]
         for i in range(len(row)):
-            faults += not row[i] >= 0
+            negatives += row[i] < 0
             scratch[i] += row[i]
     for i in range(len(picks)):
-        faults += (scratch[i] != 0) & (not abs(scratch[i] - 1) <= SUM_TOLERANCE)
+        faults += not are_probabilities(scratch[i], negatives, actions)
     if faults:
         return INVALID
     rescale(scratch, picks, shares)
@@ -60,7 +102,7 @@ def _by_dimension(given: numba.types.Array, *rest: Any) -> Any:
 
 @kernel
 def transpose(source: NDArray[Any], target: Floats) -> None:
-    """Four source rows at a time, so that each visit to a target row writes half a cache line."""
+    """Copy four source rows at a time, so that each visit to a target row writes half a cache line."""
     rows, columns = source.shape
     for block in range(rows // 4):
         i = 4 * block
@@ -74,7 +116,7 @@ def transpose(source: NDArray[Any], target: Floats) -> None:
 
 @kernel
 def rescale(sums: Floats, picks: Picks, shares: Floats) -> None:
-    """Divide each expert's shares by their sum, and put those with none to sleep."""
+    """Divide each expert's shares by their sum, and mark those whose sum is 0 as abstaining."""
     inexact = 0
     for i in range(len(picks)):
         picks[i] = 0 if sums[i] > 0 else ASLEEP

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow.errors import InputError
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Floats
-from hedgerow.kernels.validate import SUM_TOLERANCE
+from hedgerow.kernels.validate import faulty_rows
 from hedgerow.theory.capacity_search import bracket_rounds, new_search
 
 BLOCK = 2**18  # cells at a time: no copy of a large table, and Ctrl-C gets a turn
@@ -135,7 +135,7 @@ def _distributions(given: ArrayLike, name: str, may_abstain: bool = False) -> Fl
     """`given`, rescaled to sum to exactly 1 along its last axis."""
     array = np.atleast_1d(np.asarray(given, np.float64))
     sums = array.sum(axis=-1)
-    valid = (array >= 0).all(axis=-1) & ((abs(sums - 1) <= SUM_TOLERANCE) | (may_abstain & (sums == 0)))
+    valid = ~faulty_rows(array) & (may_abstain | (sums != 0))
     if not valid.all():
         place = f" {np.argmin(valid)}" if array.ndim > 1 else ""
         raise InputError(f"{name}{place} must be probabilities that are not negative and sum to 1")

@@ -15,7 +15,7 @@ from hedgerow.data.logs.policies import Even, Part, Played, Policy, Spread
 from hedgerow.errors import InputError
 from hedgerow.kernels.advice import ASLEEP
 from hedgerow.kernels.arrays import Flags, Floats, Picks
-from hedgerow.kernels.validate import SUM_TOLERANCE
+from hedgerow.kernels.validate import faulty_rows
 
 CELLS = 1 << 20  # in one array of advice
 WIDEST = 20_000_000  # policies times actions, where any policy gives probabilities
@@ -80,10 +80,7 @@ def _screen(log: Log, batch: Batch, parts: dict[str, Part]) -> Flags:
         if isinstance(part, Even):
             continue
         if isinstance(part, Spread):
-            sums = np.einsum("tk->t", part.shares, dtype=np.float64)
-            fine = (abs(sums - 1) <= SUM_TOLERANCE) | (sums == 0)
-            if not part.shares.min() >= 0:
-                fine &= (part.shares >= 0).all(axis=1)
+            fine = ~faulty_rows(part.shares)
             rule = "must give known actions probabilities that sum to 1"
         elif isinstance(part, Played):
             fine, rule = ~((part.shares < 0) | (part.shares > 1)), "must give a probability from 0 to 1"
