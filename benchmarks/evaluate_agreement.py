@@ -66,7 +66,7 @@ def theirs(path):
 
 
 def ours(path):
-    from hedgerow.data.logs.options import Options
+    from hedgerow.data.logs.options import LogOptions
     from hedgerow.data.logs.sources import open_log
     from hedgerow.evaluation.run import evaluate
 
@@ -75,7 +75,7 @@ def ours(path):
         settings["actions"] = count
     elif path.parent.name == "vw":
         settings["action"] = "position"
-    log = open_log(path, Options(**settings))
+    log = open_log(path, LogOptions(**settings))
     rows = [
         (
             int(row["action"]) - bool(count),

@@ -55,7 +55,9 @@ def test_other_columns_are_not_experts(run, header, cell, options):
 def test_spellings_merge_and_gaps_abstain(run):
     found = run(["a,b,c", "Cat,cat ,NA", "dog,,DOG", "cat,dog,-", "dog,dog,cat"], "--json")
     assert (found["actions"], found["capacity"]["upper"]) == (2, 0.5)
-    assert "'none' was read as an action" in run(["a,b", "none,big", "big,none"])
+    lines = ["a,b", "none,big", "big,none"]
+    assert "'none' was read as an abstention" in run(lines)
+    assert [run(lines, "--json", *flag)["actions"] for flag in ([], ["--exact-names"])] == [1, 2]
 
 
 def test_probabilities_beside_named_actions(run):

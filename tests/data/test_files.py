@@ -9,7 +9,7 @@ import xlsxwriter
 from hedgerow.data.files import delimited
 from hedgerow.data.files.numbers import parse_numbers
 from hedgerow.data.files.table_file import TableFile
-from hedgerow.data.names import action_key, action_keys
+from hedgerow.data.names import action_key
 from hedgerow.errors import InputError
 
 
@@ -17,7 +17,7 @@ def read(source, **options):
     table = TableFile(source, **options)
     action, reward = table.column("action"), table.column("reward")
     chunks = list(table.chunks([action, reward]))
-    actions = [key for chunk in chunks for key in action_keys(chunk.frame[action])]
+    actions = [cell and action_key(cell) for chunk in chunks for cell in chunk.frame[action]]
     rewards = np.concatenate([chunk.numbers(reward) for chunk in chunks]).tolist()
     return actions, rewards, [line for chunk in chunks for line in chunk.lines]
 
@@ -112,8 +112,36 @@ def test_typed_numbers(cells, numbers):
     assert parse_numbers(pl.Series(cells)).to_list() == numbers
 
 
+@pytest.mark.parametrize("block", [1, 10_000])
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1,234", "7", "0,5"], [1.234, 7, 0.5]),
+        (["1.234", "7", "0,5"], [1234, 7, 0.5]),
+        (["$1,234", "7", "2,000.5"], [1234, 7, 2000.5]),
+        (["1.234", "7", "2.087"], [1.234, 7, 2.087]),
+        (["1.234", "0.5", "0,5"], [1.234, 0.5, 0.5]),
+        (["1.234.567", "1,234,567", "0,5"], [1234567, 1234567, 0.5]),
+    ],
+)
+def test_a_whole_column_decides_what_a_separator_means(write, monkeypatch, cells, numbers, block):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
+    for order in 1, -1:
+        for separator in ";,":
+            rows = [f'a{separator}"{cell}"' for cell in cells[::order]]
+            assert read(write("\n".join([f"action{separator}reward", *rows])))[1] == numbers[::order]
+
+
+@pytest.mark.parametrize("block", [1, 10_000])
+def test_decimal_commas_anywhere_make_a_lone_point_ambiguous(write, monkeypatch, block):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
+    with pytest.raises(InputError, match=r"line 2, column 'reward': '2\.087' can be read two ways"):
+        read(write("action;reward;cost\na;2.087;1\nb;3;0,5\n"))
+
+
 def test_action_keys():
     assert len({action_key(text) for text in ["3", "3.0", " 3", "03", "3,0"]}) == 1
     assert action_key("Cat") == action_key("cat ")
+    assert action_key("B.") == action_key("b")
     assert action_key("30") != action_key("3")
     assert action_key("1" * 29 + "1") != action_key("1" * 29 + "2")

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hedgerow.data.logs import lines
-from hedgerow.data.logs.options import Options
+from hedgerow.data.logs.options import LogOptions
 from hedgerow.data.logs.sources import open_log
 from hedgerow.errors import InputError
 
@@ -20,7 +20,7 @@ def read(tmp_path_factory):
     def read(text, name="log.txt", **options):
         data = text if isinstance(text, bytes) else text.encode()
         (folder / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
-        log = open_log(folder / name, Options(**options))
+        log = open_log(folder / name, LogOptions(**options))
         rows = [
             row | {"context": context}
             for batch in log.batches()
@@ -54,7 +54,7 @@ def test_cb(read, name):
         (5, 3, None),
     ]
     assert [row["offered"] for row in rows] == [None, None, ["2", "3"]]
-    assert log.tally.skipped == {"no label": 1}
+    assert log.skipped == {"no label": 1}
 
 
 def test_cb_uses_the_first_token_with_a_cost_and_a_probability(read):
@@ -82,7 +82,7 @@ def test_a_bad_cb_line_is_refused_or_counted(read, line, cause):
     with pytest.raises(InputError, match=f"log.txt, line 2: .*{cause}"):
         read(text, actions=2)
     rows, log = read(text, actions=2, skip_bad_rows=True)
-    assert (len(rows), log.tally.skipped.total(), log.tally.mistakes) == (2, 1, 1)
+    assert (len(rows), log.skipped.total(), log.bad_rows) == (2, 1, 1)
 
 
 def test_the_first_fault_is_the_one_named(read):
@@ -109,8 +109,8 @@ def test_what_even_a_lenient_reading_refuses(read, text, options, cause):
 def test_limits_and_damaged_gzip(read, monkeypatch, tmp_path):
     (tmp_path / "cut.gz").write_bytes(gzip.compress(decision().encode() * 50)[:-20])
     with pytest.raises(InputError, match="cannot read"):
-        open_log(tmp_path / "cut.gz", Options())
-    monkeypatch.setattr(lines, "LONGEST_LINE", 20)
+        open_log(tmp_path / "cut.gz", LogOptions())
+    monkeypatch.setattr(lines, "MAX_LINE", 20)
     with pytest.raises(InputError, match="line 1: over 20 characters"):
         read(decision())
 
@@ -152,7 +152,7 @@ def test_dsjson(read):
     assert outcomes(rows) == [("y", 1, 0.25), ("y", 0.5, 0.25), ("1", 1, 0.25)]
     assert [row["index"] for row in rows] == [0, 2, 3]
     assert rows[0]["context"]["u"] == {"k": 1}
-    assert log.tally.skipped == {"reward without a decision": 1, "never activated": 1}
+    assert log.skipped == {"reward without a decision": 1, "never activated": 1}
 
 
 @pytest.mark.parametrize("label", [0.25, 0.025])
@@ -176,7 +176,7 @@ def test_a_damaged_dsjson_file(read):
         read(text)
     rows, log = read(text, skip_bad_rows=True)
     assert [row["line"] for row in rows] == [1, 5]
-    assert log.tally.skipped == {"bad reward": 2, "not JSON": 2}
+    assert log.skipped == {"bad reward": 2, "not JSON": 2}
 
 
 events = st.lists(st.tuples(st.integers(0, 3), st.floats(0, 1), st.floats(1e-9, 1)), min_size=1, max_size=6)
@@ -193,7 +193,7 @@ def test_each_format_gives_back_what_was_written(read, events, newline, batch):
             _label_cost=-reward, _label_probability=chance, _labelIndex=action, c={"_multi": [{}] * 4}
         )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(lines, "BATCH_EVENTS", batch)
+        patch.setattr(lines, "BATCH_ROWS", batch)
         for text in (cb, adf, ds):
             rows, _ = read(text.replace("\n", newline), actions=4)
             assert [(row["code"], row["reward"], row["probability"]) for row in rows] == events

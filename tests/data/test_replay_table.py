@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from hedgerow.data.files import delimited
-from hedgerow.data.replay import spellings
+from hedgerow.data.replay import advice
 from hedgerow.data.replay.table import read_replay_table
 from hedgerow.errors import InputError
 
@@ -84,8 +84,12 @@ def test_advice_that_is_never_right_is_an_action_and_is_mentioned(read):
     assert "advises 'about b'" in read("label,e", "a,a", "about b,b", "b,b").cautions[0]
 
 
-def test_case_is_kept_only_where_the_file_uses_it(read):
-    assert read("label,e", *["a,a", "A,A"] * 4).actions == ["A", "a"]
+def test_case_is_kept_only_where_it_is_declared(read):
+    merged = read("label,e", *["a,a", "A,A"] * 4)
+    assert merged.actions == ["a"]
+    assert "'a' and 'A' were read as one action; --exact-names" in merged.cautions[0]
+    assert read("label,e", *["a,a", "A,A"] * 4, exact_names=True).actions == ["A", "a"]
+    assert read("label,m:a,m:A", "a,1,0", "A,0,1").labels.tolist() == [1, 0]
     assert read("label,e", *["a,a", "A,a", "a,A", "b,b"] * 4).actions == ["a", "b"]
     assert read("label,e", "a,a", "A,a", "NA,NA", exact_names=True).actions == ["A", "a", "NA"]
     assert read("loss:3.1,loss:3.10,e", "0,1,3.10", "0,1,3.1").advice.tolist() == [[1], [0]]
@@ -127,10 +131,10 @@ def test_faults_name_their_place(read, lines, options, message):
 
 
 def test_limits(read, monkeypatch):
-    monkeypatch.setattr(spellings, "MAX_SPELLINGS", 2)
+    monkeypatch.setattr(advice, "MAX_TABLE_ACTIONS", 2)
     with pytest.raises(InputError, match=r"line 4, .* more than 2 different actions"):
         read("label,e", "a,a", "b,b", "c,c")
-    monkeypatch.setattr(spellings, "MAX_BYTES", 20)
+    monkeypatch.setattr(advice, "MAX_BYTES", 20)
     with pytest.raises(InputError, match="limit"):
         read("loss:a,loss:b", "0,1", "0,1")
 

@@ -58,10 +58,11 @@ def test_a_typed_file_reads_like_a_clean_one(run):
 
 
 @pytest.mark.parametrize("other", ["A", "a."])
-def test_two_spellings_of_a_played_action_need_a_list(run, other):
+def test_two_spellings_of_a_played_action_are_one_unless_both_are_listed(run, other):
     text = f"{HEADER}a,1,0.5,a\n{other},0,0.5,a\n"
-    with pytest.raises(InputError, match="one action or two"):
-        run(text)
+    merged = run(text)
+    assert merged["policies"]["rule"]["snips"] == 0.5
+    assert any(f"'a' and '{other}' were read as one" in warning for warning in merged["warnings"])
     assert run(text, actions=["a", other])["policies"]["rule"]["snips"] == 1
     assert run(text, actions=["a", "b"])["policies"]["rule"]["snips"] == 0.5
 

@@ -40,3 +40,35 @@ def test_a_shuffled_index_does_not_swap_the_ids(make):
         bandit.choose_many([{}, {}], eligible=requests["allowed"], ids=requests["id"])
     assert bandit.choose({}, eligible=["x"], id="p").action == "x"
     assert bandit.counts["decisions"] == 2
+
+
+def test_a_frame_is_read_by_the_rules_for_tables(make):
+    bandit, ids = make(ACTIONS, EXPERTS), ["p", "q"]
+    typed = pl.DataFrame({"A": ["X.", "none"], "b:y": ["33.3%", None], "b:Z": [0.666, None]})
+    plain = [{"a": "x", "b": {"y": 33.3 / 100, "z": 0.666}}, {}]
+    assert list(bandit.choose_many(typed, ids=ids)) == list(bandit.choose_many(plain, ids=ids))
+    with pytest.raises(InputError, match="no action 'X'"):
+        bandit.choose_many([{"a": "X"}])
+    for columns, message in [
+        ({"a": ["x", "w"]}, "1.*no action 'w'"),
+        ({"c": ["x"]}, "no expert 'c'"),
+        ({"a:x": [0.5], "a:w": [0.5]}, "'a:w' is for none"),
+        ({"a:x": [0.5], "a:y": [0.4]}, "sum to 1"),
+        ({"a": ["x"], "a:x": [1.0]}, "two columns named 'a'"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            bandit.choose_many(pl.DataFrame(columns))
+
+
+def test_a_frame_follows_actions_that_are_added_later(make):
+    bandit, frame = make(ACTIONS, EXPERTS), pl.DataFrame({"a": ["X"]})
+    assert bandit.choose_many(frame).actions.tolist() == ["x"]
+    bandit.add_action("X")
+    assert bandit.choose_many(frame).actions.tolist() == ["X"]
+
+
+def test_cells_may_hold_positions_or_lists(make):
+    bandit = make(ACTIONS, EXPERTS)
+    for _ in range(2):
+        assert bandit.choose_many(pl.DataFrame({"a": [2], "b": [-1]})).actions.tolist() == ["z"]
+        assert bandit.choose_many(pl.DataFrame({"a": [[0.0, 1.0, 0.0]]})).actions.tolist() == ["y"]

@@ -260,6 +260,8 @@ def test_the_client_loads_nothing_heavy(server):
 import sys, hedgerow as hr
 client = hr.Client({server.url!r}, "b")
 client.update(client.choose({ADVICE}).id, 1.0)
+import polars
+client.choose_many(polars.DataFrame({{"a": ["X"], "b:y": ["100%"]}}))
 print(client.verdict().rounds, len(client.leaderboard()), {{"numba", "sqlalchemy", "starlette"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 2 set()\n"

@@ -6,7 +6,7 @@ import pytest
 
 import hedgerow as hr
 from hedgerow import cli
-from hedgerow.data.logs import advising
+from hedgerow.data.logs import advice as log_advice
 from hedgerow.errors import InputError
 
 
@@ -47,7 +47,7 @@ def transcription(log, shares):
 
 @pytest.mark.parametrize("cells", [1 << 20, 500])
 def test_estimates_match_a_plain_transcription(monkeypatch, cells):
-    monkeypatch.setattr(advising, "CELLS", cells)
+    monkeypatch.setattr(log_advice, "CELLS", cells)
     log, random = simulated(300), np.random.default_rng(1)
     soft = random.dirichlet(np.ones(3), 300) * (random.random((300, 1)) < 0.8)
     picks = random.integers(-1, 3, size=300)

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from hedgerow.bandit.machine import Machine
 from hedgerow.bandit.saving import arrays_in
 from hedgerow.core.names import NameIndex
-from hedgerow.data.logs.advising import advised
+from hedgerow.data.logs.advice import advised_batches
 from hedgerow.data.logs.batch import Batch
-from hedgerow.data.logs.choosing import Chooser, no_rows
-from hedgerow.data.logs.joining import join_advice
 from hedgerow.data.logs.log import Log
-from hedgerow.data.logs.options import Options
+from hedgerow.data.logs.options import LogOptions
+from hedgerow.data.logs.selection import PolicySelector
 from hedgerow.data.logs.sources import open_log
 from hedgerow.errors import InputError, UnsupportedError
 from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT
@@ -45,10 +44,8 @@ def warm_start(
         policies, advice = advice, None
     counted = actions.names == list(range(len(actions)))
     reading.setdefault("bounds", (machine.settings.low, machine.settings.high))
-    options = Options(actions=len(actions) if counted else actions.names, **reading)
-    source = open_log(log, options)
-    if advice is not None:
-        source, _ = join_advice(source, advice, options.id)
+    options = LogOptions(actions=len(actions) if counted else actions.names, **reading)
+    source = open_log(log, options, advice)
     if experts is None:
         rows: Advised = ((batch, np.zeros((len(batch), 0), np.int64)) for batch in source.batches())
     else:
@@ -60,7 +57,7 @@ def warm_start(
         for array, before in backup:
             array[...] = before
         raise
-    return {"learned": learned, **source.tally.skipped}
+    return {"learned": learned, **source.skipped}
 
 
 def _policies_by_position(policies: Any, experts: NameIndex, actions: NameIndex) -> dict[int, Any]:
@@ -81,12 +78,12 @@ def _policies_by_position(policies: Any, experts: NameIndex, actions: NameIndex)
 
 def _by_position(log: Log, policies: dict[int, Any], experts: NameIndex) -> Advised:
     """The advice of all the experts, among whom those without a policy abstain."""
-    chosen = Chooser(log).choose({experts.names[i]: policy for i, policy in policies.items()})
+    chosen = PolicySelector(log).select({experts.names[i]: policy for i, policy in policies.items()})
     if partial := [name for name, policy in chosen.items() if policy.partial]:
         raise InputError(
             f"a warm start needs all of {partial[0]!r}'s advice, not just the played action's share"
         )
-    for batch, some in advised(log, chosen):
+    for batch, some in advised_batches(log, chosen):
         shape = (len(some), len(experts), *some.shape[2:])
         everyone = np.zeros(shape) if some.ndim == 3 else np.full(shape, ASLEEP)
         everyone[:, list(policies)] = some
@@ -108,6 +105,4 @@ def _learn(machine: Machine, log: Log, rows: Advised) -> int:
         engine = machine.engine
         rehearse(engine.learner, scratch, mixture, engine.retired, given, actions, probabilities, losses)
         learned += len(batch)
-    if not learned:
-        raise no_rows(log)
     return learned

@@ -32,7 +32,7 @@ def capacity(
     EXPERT:ACTION of probabilities. No outcomes are needed.
     """
     from hedgerow import checks
-    from hedgerow.data.replay.unlabelled import read_advice_table
+    from hedgerow.data.replay.table import read_advice_table
     from hedgerow.report.capacity import CapacityReport
     from hedgerow.report.page import write_page
 

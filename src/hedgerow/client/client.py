@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from hedgerow import checks
 from hedgerow.client.transport import Transport
 from hedgerow.core.types import Counts, Decision, DecisionId, Decisions, Name, Receipt
-from hedgerow.data.request_frames import plain_row, plain_rows
+from hedgerow.data.request_frames import FrameReader, Members, plain_row
 from hedgerow.errors import InputError
 from hedgerow.verdict.result import Verdict
 
@@ -39,6 +39,7 @@ class Client:
         self.name, self._path = name, f"/bandits/{quote(name, safe='')}"
         self._transport = Transport(url, token or os.environ.get("HEDGEROW_TOKEN") or None, timeout, patience)
         self._known_actions: list[Name] = []
+        self._frames = FrameReader(self._members)
 
     def create(
         self,
@@ -73,7 +74,7 @@ class Client:
         self, advice: Any, *, eligible: Any = None, ids: Sequence[DecisionId] | None = None
     ) -> Decisions:
         if np.iterable(advice):
-            rows = listed("a batch of advice", plain_rows(advice))
+            rows = listed("a batch of advice", self._frames.rows(advice))
         else:
             rows = [None] * checks.whole("the number of decisions", advice, 0, 10**6)
         asks = map(self._ask, rows, column("eligible", eligible, len(rows)), column("ids", ids, len(rows)))
@@ -168,6 +169,10 @@ class Client:
 
     def _send(self, method: str, path: str, body: Any = None, *, adds: bool = False) -> Any:
         return self._transport.request(method, self._path + path, body, adds=adds)
+
+    def _members(self) -> Members:
+        described = self._send("GET", "")
+        return described["experts"] or [], described["actions"]
 
     def _judged(self, **query: Any) -> Any:
         given = {name: value for name, value in query.items() if value is not None}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hedgerow import checks
 from hedgerow.core.names import NameIndex
-from hedgerow.data.request_frames import plain_row, plain_rows
+from hedgerow.data.request_frames import FrameReader, plain_row
 from hedgerow.errors import InputError
 from hedgerow.kernels.advice import ASLEEP
 from hedgerow.kernels.arrays import Flags, Floats
@@ -31,6 +31,7 @@ class RequestParser:
         self.picks_shape = (len(experts or ()),)
         self.shares_shape = (len(experts or ()), len(actions))
         self.allowed = ~actions.retired if actions.retired.any() else EVERYONE
+        self.frames = FrameReader(lambda: (experts.names if experts else [], actions.names))
 
     def advice(self, given: Any) -> NDArray[Any]:
         if self.experts is None:
@@ -119,7 +120,7 @@ class RequestParser:
             raise InputError(
                 "a batch of advice must be a list, an array or a frame, with a row for each decision"
             )
-        rows = by_row(self.advice, plain_rows(given))
+        rows = by_row(self.advice, self.frames.rows(given))
         if any(row.ndim == 2 for row in rows):
             by_row(self.check, rows)
             return np.array([row if row.ndim == 2 else self.as_shares(row) for row in rows])

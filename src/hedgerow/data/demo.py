@@ -12,9 +12,18 @@ CREDIT = (
 
 
 def demo_table() -> pl.DataFrame:
-    """1,557 handwritten digits: the true `label`, and what each of 24 scikit-learn models predicted.
+    """Return a small real table for `replay`: 1,557 handwritten digits and 24 models' predictions.
 
-    A model's name gives its kind and the number of other images that it was fitted to. The digits are from
-    Optical Recognition of Handwritten Digits, by E. Alpaydin and C. Kaynak (1998), doi:10.24432/C50P49.
+    The digits are from Optical Recognition of Handwritten Digits, by E. Alpaydin and C. Kaynak (1998),
+    doi:10.24432/C50P49.
+
+    Returns:
+        A Polars frame with the true digit in `label` and a column for each scikit-learn model. A model's
+        name gives its kind and the number of other images that it was fitted to.
+
+    Example:
+        >>> import hedgerow as hr
+        >>> hr.demo_table().shape
+        (1557, 25)
     """
     return pl.read_csv(DEMO_FILE, glob=False)

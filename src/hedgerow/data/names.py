@@ -1,10 +1,12 @@
-"""When two spellings name one action, or one column."""
+"""How the names of actions and columns are compared, and how messages show them."""
 
+import difflib
 import re
 import unicodedata
+from collections.abc import Collection, Sequence
 from decimal import Context, Decimal
 
-import polars as pl
+from hedgerow.errors import InputError
 
 # What R, pandas, SQL and spreadsheets write for an empty cell, as `action_key` spells it.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
@@ -15,31 +17,51 @@ INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 
 
 def tidy(text: str) -> str:
-    """`text` without the differences that nobody can see."""
+    """Return `text` without invisible characters and extra spaces."""
     return " ".join(unicodedata.normalize("NFC", INVISIBLE.sub("", text)).split())
 
 
 def action_name(text: str) -> str:
-    """The spelling to show. Cells with one name are always one action: `3` and `3.0`, `cat` and `cat `."""
+    """Return the spelling to show. `3` and `3.0` have one name, as do `cat` and `cat `."""
     name = tidy(text)
     whole = WHOLE.fullmatch(name)
     return (whole[1] or whole[2]) if whole else name
 
 
 def action_key(text: str) -> str:
-    """Cells with one key are one action unless a file plainly tells them apart: `Cat` and `cat`."""
+    """Return the name without its case, final full stop and number format, so that `B.` matches `b`."""
     key = unicodedata.normalize("NFKC", action_name(text)).casefold().replace("\N{MINUS SIGN}", "-")
+    key = key.removesuffix(".") or key
     return f"{Decimal(key.replace(',', '.')).normalize(Context(60)):f}" if DECIMAL.fullmatch(key) else key
 
 
-def action_keys(cells: pl.Series) -> pl.Series:
-    """`action_key` of each cell of any type, and null for an empty one. Each spelling is examined once."""
-    text = cells.cast(pl.String)
-    keys = {spelling: action_key(spelling) for spelling in text.drop_nulls().unique()}
-    present = {spelling: key for spelling, key in keys.items() if key not in MISSING}
-    return text.replace_strict(present, default=None, return_dtype=pl.String)
-
-
 def column_key(header: str) -> str:
-    """`True Label`, `true_label` and `trueLabel` have one key."""
+    """Return the header without its case and spacing, so that `True Label` matches `true_label`."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", tidy(header)).casefold())
+
+
+def find_column(name: str, columns: Collection[str], source: str) -> str:
+    """Return `name` if it is a column of `source`, or else the only column with the same key."""
+    if name in columns:
+        return name
+    key = column_key(name)
+    matches = [column for column in columns if column_key(column) == key]
+    if len(matches) == 1:
+        return matches[0]
+    if close := matches or difflib.get_close_matches(name, columns):
+        raise InputError(f"{source} has no column {quote(name)}; did you mean {list_names(close, 'or')}?")
+    raise InputError(f"{source} has no column {quote(name)}; it has {list_names(list(columns))}.")
+
+
+def quote(cell: object) -> str:
+    """Return a cell or a header in a short, printable form for a message."""
+    text = str(cell)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def list_names(names: Sequence[str], conjunction: str = "and", limit: int = 6) -> str:
+    """Return a phrase such as "'a', 'b' and 3 more" for a message."""
+    *first, last = [quote(name) for name in names[:limit]] or ["none"]
+    if len(names) > limit:
+        first, last = [*first, last], f"{len(names) - limit:,} more"
+    return f"{', '.join(first)} {conjunction} {last}" if first else last

@@ -1,54 +1,114 @@
-"""What `evaluate` returns."""
+"""What `evaluate` returns, and how it is shown in a terminal or on a page."""
 
 import dataclasses
 import io
+import math
 import os
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from hedgerow.evaluation.summary import summarise
-from hedgerow.report.blocks import Block
+from hedgerow.data.names import list_names
+from hedgerow.report.blocks import Block, Caution, Chart, Facts, Lead, Note, Section, Table, number
 from hedgerow.verdict import Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MAX_SHOWN = 40  # policies in a table or a plot
 
-@dataclass(frozen=True, repr=False, eq=False)
+
+@dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class Evaluation:
-    """Each policy's value in the log's own units, the verdict, and the reasons to doubt them."""
+    """Each policy's value in the log's own units, the verdict, and any reasons to doubt them.
 
-    policies: pl.DataFrame  # best first: policy, value, lower, upper, effective_rows, ips, snips, dr, ...
+    `hedgerow.evaluate` makes it. Printing it, or showing it in a notebook, gives the whole report.
+
+    Attributes:
+        policies: A row for each policy, best first: `policy`, `value`, `lower`, `upper`, `ips`, `snips`,
+            `dr`, `effective_rows`, `rows`, `contender`, and any differences from the incumbent.
+        verdict: Which policy is best, or why the log cannot tell.
+        rows: How many rows were used.
+        skipped: How many were not, by reason.
+        alarms: Contradictions in the log. If there are any, the verdict names no policy.
+        warnings: Weaker reasons to doubt the estimates.
+        logged_value: The mean outcome in the log itself.
+        bounds: The worst and the best outcome that is possible.
+        format: The format in which the log was read.
+        incumbent: The policy from which differences are shown, if there is one.
+        ignored: The columns that were not taken for policies.
+    """
+
+    policies: pl.DataFrame
     verdict: Verdict
-    rows: int  # those that were used
-    skipped: dict[str, int]  # the others, by reason
-    alarms: list[str]  # contradictions in the log; with any, there is no verdict
+    rows: int
+    skipped: dict[str, int]
+    alarms: list[str]
     warnings: list[str]
-    logged_value: float  # the mean outcome in the log itself
-    bounds: tuple[float, float]  # the worst and the best outcome
+    logged_value: float
+    bounds: tuple[float, float]
     format: str
     incumbent: str | None
-    ignored: list[str]  # columns that were not taken for policies
+    ignored: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `hedgerow evaluate --json` prints."""
+        """Return the result as plain values, as `hedgerow evaluate --json` prints it.
+
+        Returns:
+            The attributes by name, where "policies" maps each policy's name to its figures.
+
+        Example:
+            >>> import hedgerow as hr
+            >>> log = {"action": ["hat", "scarf"], "probability": [0.5, 0.5], "reward": [1, 0]}
+            >>> hr.evaluate(log, "always:hat").to_dict()["policies"]["always:hat"]["snips"]
+            1.0
+        """
         policies = {row.pop("policy"): row for row in self.policies.to_dicts()}
         return vars(self) | {"policies": policies, "verdict": dataclasses.asdict(self.verdict)}
 
     def plot(self) -> "Figure":
-        """A forest plot: each policy's value and interval."""
-        from hedgerow.evaluation.summary import SHOWN
+        """Draw a forest plot of the best 40 policies' values and intervals.
+
+        Returns:
+            A Matplotlib figure.
+        """
         from hedgerow.report.forest import forest
 
-        return forest(self.policies.head(SHOWN), self.logged_value, self.bounds)
+        return forest(self.policies.head(MAX_SHOWN), self.logged_value, self.bounds)
 
     def blocks(self) -> list[Block]:
-        return summarise(self)
+        """Return the report's contents.
+
+        Returns:
+            The sentences, tables and chart that both the terminal and the HTML page show.
+        """
+        worst, best = self.bounds
+        facts = {
+            "Rows used": f"{self.rows:,}",
+            "Rows skipped": f"{sum(self.skipped.values()):,}",
+            "Policies": f"{self.policies.height:,}",
+            f"Mean logged {'reward' if best > worst else 'loss'}": number(self.logged_value),
+        }
+        blocks: list[Block] = [Lead(self.verdict.reason), *map(Caution, self.alarms + self.warnings)]
+        blocks += [Facts(facts), Section("Policies", _policy_blocks(self))]
+        if reasons := [[reason, f"{rows:,}"] for reason, rows in self.skipped.items()]:
+            blocks.append(Section("Skipped rows", [Table(["Reason", "Rows"], reasons)]))
+        if ignored := self.ignored:
+            blocks.append(
+                Note(f"Not taken for policies, as they do not hold actions: {list_names(ignored)}.")
+            )
+        return blocks
 
     def report(self, path: str | os.PathLike[str], subtitle: str = "") -> None:
-        """Write a self-contained HTML page."""
+        """Write the report as a self-contained HTML page.
+
+        Args:
+            path: The file to write.
+            subtitle: A line under the title, such as the log's name.
+
+        Raises:
+            OSError: The file cannot be written.
+        """
         from hedgerow.report.page import write_page
 
         write_page(path, "Policy evaluation", self.blocks(), subtitle)
@@ -66,3 +126,35 @@ class Evaluation:
         from hedgerow.report.page import render_fragment
 
         return render_fragment(self.blocks())
+
+
+def _policy_blocks(result: Evaluation) -> list[Block]:
+    rows, level = result.policies.head(MAX_SHOWN).to_dicts(), f"{result.verdict.confidence * 100:g}%"
+    scale = max(abs(result.logged_value), *(abs(row["value"] or 0) for row in rows)) or 1
+    decimals = min(max(2 - math.floor(math.log10(scale)), 0), 9)
+
+    def shown(value: float | None, sign: str = "") -> str:
+        if value is None:
+            return "-"
+        return f"{value:{sign}z,.{decimals}f}" if abs(value) < 1e15 else f"{value:.2e}"
+
+    def cells(row: dict[str, Any]) -> list[str]:
+        texts = [row["policy"], shown(row["value"]), f"{shown(row['lower'])} to {shown(row['upper'])}"]
+        if row["policy"] == result.incumbent:
+            texts.append("incumbent")
+        elif result.incumbent is not None:
+            texts.append(f"{shown(row['difference_lower'], '+')} to {shown(row['difference_upper'], '+')}")
+        return [*texts, *(shown(row[name]) for name in ("ips", "snips", "dr")), number(row["effective_rows"])]
+
+    difference = [] if result.incumbent is None else ["Difference"]
+    headers = ["Policy", "Value", f"{level} interval", *difference, "IPS", "SNIPS", "DR", "Effective rows"]
+    chosen = [i for i, row in enumerate(rows) if row["policy"] == result.verdict.expert]
+    notes = [f"These are the best {MAX_SHOWN} of {result.policies.height:,}."] * (
+        result.policies.height > MAX_SHOWN
+    )
+    if not result.alarms:
+        notes.append(f"With {level} confidence all the intervals hold at once, however often you look.")
+    notes.append("IPS, SNIPS and DR are the plain, self-normalised and doubly robust weighted means.")
+    caption = "Each policy's value and interval. Grey policies have been shown to be beaten."
+    table = Table(headers, list(map(cells, rows)), chosen)
+    return [Chart(result.plot, caption), table, Note(" ".join(notes))]

@@ -12,21 +12,22 @@ from hedgerow.kernels.validate import take_advice
 from hedgerow.verdict.bounds import ratio
 
 SLOTS = 1 << 18  # of each layer's hash table
-DOUBT = 10.0  # a cell's mean is shrunk as if this many more rows had shown no effect
-AWAKE, ROBUST, EXCESS, EXCESS_SQUARES = range(4)  # the lines of `sums`; an excess is a weight less 1
+SHRINKAGE_ROWS = 10.0  # a cell's mean is shrunk as if this many more rows had shown no effect
+ANSWERED, ROBUST, EXCESS, EXCESS_SQUARES = range(4)  # the rows of `sums`; an excess is a weight minus 1
 
 
 @compiled
 class RewardModel(NamedTuple):
     """The mean reward, plus layers of corrections: by action, then by action and each context column.
 
-    Each layer keeps running means of what the layers before it got wrong.
+    Each layer keeps running means of the errors of the layers before it.
     """
 
     overall: Floats  # [2] the mean and the count
     cells: Floats  # [layers, SLOTS, 2] the same for each segment and action
 
     def predict(self, segments: Integers, out: Floats) -> None:
+        """Write each action's predicted reward to `out`."""
         fill(out, self.overall[0])
         for layer in range(len(segments)):
             for action in range(len(out)):
@@ -35,6 +36,7 @@ class RewardModel(NamedTuple):
             out[action] = min(max(out[action], 0.0), 1.0)
 
     def learn(self, segments: Integers, action: int, reward: float, weight: float) -> None:
+        """Update every layer with one row."""
         error = reward - self.overall[0]
         self.overall[1] += weight
         self.overall[0] += weight * error / self.overall[1]
@@ -42,10 +44,10 @@ class RewardModel(NamedTuple):
             cell = self.cells[layer, (segments[layer] + action) & (SLOTS - 1)]
             error -= cell[0]
             cell[1] += weight
-            cell[0] += weight * error / (cell[1] + DOUBT)
+            cell[0] += weight * error / (cell[1] + SHRINKAGE_ROWS)
 
 
-class Rounds(NamedTuple):
+class LoggedRounds(NamedTuple):
     """Consecutive rows, with rewards in [0, 1]."""
 
     actions: Integers
@@ -55,22 +57,23 @@ class Rounds(NamedTuple):
     segments: Integers  # [B, layers]
 
 
-class Robust:
+class DoublyRobust:
     """Each policy's sums of doubly robust estimates and of importance weights."""
 
     def __init__(self, policies: int, layers: int) -> None:
         self.model = RewardModel(np.zeros(2), np.zeros((layers, SLOTS, 2)))
         self.sums = np.zeros((4, policies))
 
-    def add(self, advice: NDArray[Any], rounds: Rounds, actions: int) -> None:
+    def add(self, advice: NDArray[Any], rounds: LoggedRounds, actions: int) -> None:
+        """Add these rows, given the policies' advice for them and the number of actions."""
         count = advice.shape[1]
         picks, shares = np.zeros(count, np.int32), np.zeros((actions * (advice.ndim == 3), count))
         _add(self.model, self.sums, advice, rounds, picks, shares, np.zeros(actions), np.zeros((2, count)))
 
     @property
     def values(self) -> Floats:
-        """On the [0, 1] scale; NaN for a policy that never answered."""
-        return ratio(self.sums[ROBUST], self.sums[AWAKE], np.nan)
+        """Return each policy's estimate on the scale [0, 1], or NaN if it never answered."""
+        return ratio(self.sums[ROBUST], self.sums[ANSWERED], np.nan)
 
 
 @entry
@@ -78,26 +81,26 @@ def _add(
     model: RewardModel,
     sums: Floats,
     given: NDArray[Any],
-    rounds: Rounds,
+    rounds: LoggedRounds,
     picks: Picks,
     shares: Floats,
     predicted: Floats,
     scratch: Floats,
 ) -> None:
-    expected, backing = scratch[0], scratch[1]
-    awake, robust, excesses, squares = sums[AWAKE], sums[ROBUST], sums[EXCESS], sums[EXCESS_SQUARES]
+    expected, played = scratch[0], scratch[1]
+    answered, robust, excesses, squares = sums[ANSWERED], sums[ROBUST], sums[EXCESS], sums[EXCESS_SQUARES]
     for t in range(len(given)):
         action, reward, weight = rounds.actions[t], rounds.rewards[t], rounds.weights[t]
         advice = Advice(take_advice(given[t], len(predicted), picks, shares, expected), picks, shares)
         model.predict(rounds.segments[t], predicted)
         advice.expect(predicted, 0.0, expected)
-        advice.backing(action, 0.0, backing)
-        inverse, surprise = 1 / rounds.probabilities[t], reward - predicted[action]
+        advice.backing(action, 0.0, played)
+        inverse, residual = 1 / rounds.probabilities[t], reward - predicted[action]
         for i in range(len(picks)):
-            counted, ratio = weight if picks[i] != ASLEEP else 0.0, backing[i] * inverse
+            counted, ratio = weight if picks[i] != ASLEEP else 0.0, played[i] * inverse
             excess = counted * (ratio - 1)
-            awake[i] += counted
-            robust[i] += counted * (expected[i] + ratio * surprise)
+            answered[i] += counted
+            robust[i] += counted * (expected[i] + ratio * residual)
             excesses[i] += excess
             squares[i] += excess * excess
         model.learn(rounds.segments[t], action, reward, weight)

@@ -1,27 +1,28 @@
 """`evaluate`: one pass over a log, for any number of policies."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from hedgerow import verdict
-from hedgerow.data.files.headers import find_column, list_names
-from hedgerow.data.logs import columns as own
-from hedgerow.data.logs.advising import advised
-from hedgerow.data.logs.batch import Batch
-from hedgerow.data.logs.choosing import Chooser, no_rows
-from hedgerow.data.logs.joining import join_advice
+from hedgerow.data.logs.advice import advised_batches
+from hedgerow.data.logs.columns import DISCARDED
 from hedgerow.data.logs.log import Log
-from hedgerow.data.logs.options import Options
+from hedgerow.data.logs.options import LogOptions
+from hedgerow.data.logs.policies import CandidatePolicy
+from hedgerow.data.logs.selection import PolicySelector
 from hedgerow.data.logs.sources import open_log
-from hedgerow.data.logs.table import WAITING
-from hedgerow.evaluation.audit import Audit
+from hedgerow.data.logs.table import AFTER_PENDING
+from hedgerow.data.names import find_column, list_names
+from hedgerow.evaluation.audit import ProbabilityAudit
 from hedgerow.evaluation.results import Evaluation
-from hedgerow.evaluation.robust import Robust, Rounds
+from hedgerow.evaluation.robust import DoublyRobust, LoggedRounds
 from hedgerow.evaluation.segments import Segments
+
+CONTRADICTED = "Cannot tell: the log contradicts its own probabilities, so no interval here can be trusted."
 
 
 def evaluate(
@@ -49,140 +50,164 @@ def evaluate(
     """Estimate what each policy would have earned, and say which is best, from logged decisions.
 
     Args:
-        log: A path, a Polars or pandas frame, or obp's dict, with the decisions in the order they were made.
+        log: A path, a Polars or pandas frame, a dict of columns, or obp's dict. Its decisions are in the
+            order in which they were made.
         policies: Names of columns, or "logged", "uniform", "always:ACTION" and "played:COLUMN"; or a dict
             from names to those, to arrays or to functions of the context. By default, the columns of advice.
         advice: A second table of policies' columns, matched by `id` if it has that column, else row by row.
-        action, reward, loss, probability, id: The columns, where their names are not the usual ones.
+        action: The column of the action played, if it is not "action".
+        reward: The column of its outcome where higher is better, if it is not "reward".
+        loss: The column of its outcome where lower is better.
+        probability: The column of its probability, if the header is not a usual one such as "propensity".
+        id: The column that matches the rows of `advice` to the log's, if it is not "id".
         context: Columns that help the doubly robust estimate to predict rewards.
         actions: All the actions, as a list or a count.
         bounds: The lowest and the highest outcome that is possible; (0, 1) by default.
         missing_reward: What an empty reward cell is worth. Without this, it makes the row bad.
-        skip_bad_rows: Count bad rows and go on, rather than stop at the first.
-        format, sheet: The log's format, if it is not to be detected, and the sheet of a workbook.
+        skip_bad_rows: Whether to count bad rows and go on, rather than stop at the first.
+        format: The log's format, if it is not to be detected.
+        sheet: The sheet of a workbook.
         incumbent: The policy from which the others' differences are shown.
         tolerance: How far short of the best, in the outcome's units, is good enough.
-        confidence: Of all the intervals together, and of the verdict.
-        progress: Called now and then with the number of rows used so far.
+        confidence: The confidence of all the intervals together, and of the verdict.
+        progress: A function that is called now and then with the number of rows used so far.
+
+    Returns:
+        Each policy's estimates and interval, the verdict, and any warnings.
+
+    Raises:
+        InputError: The log cannot be read, a row is bad, or an argument is wrong. The message names the place.
+
+    Example:
+        >>> import hedgerow as hr
+        >>> log = {"action": ["hat", "scarf"] * 200, "probability": [0.5] * 400, "reward": [1, 0] * 200}
+        >>> hr.evaluate(log, ["always:hat", "logged"]).verdict.expert
+        'always:hat'
     """
-    options = Options(
+    options = LogOptions(
         format=format, action=action, reward=reward, loss=loss, probability=probability, id=id, sheet=sheet,
         actions=actions, bounds=bounds, missing_reward=missing_reward, skip_bad_rows=skip_bad_rows,
     )  # fmt: skip
-    source, advisers = open_log(log, options), None
-    if advice is not None:
-        source, advisers = join_advice(source, advice, id)
-    chooser = Chooser(source, advisers)
-    chosen = chooser.choose(policies, incumbent)
-    names = list(chosen)
-    rival = None if incumbent is None else names.index(str(incumbent))
-    columns = [find_column(name, source.columns, "The log") for name in _listed(context)]
-    segments, ignored = Segments(chooser.sample.cells, columns), chooser.ignored
-    del chooser  # and its sample
+    selector = PolicySelector(source := open_log(log, options, advice))
+    chosen = selector.select(policies, incumbent)
+    context = [context] if isinstance(context, str) else context
+    columns = [find_column(name, source.columns, "The log") for name in context]
+    segments, ignored, names = Segments(selector.first_cells, columns), selector.ignored, list(chosen)
+    del selector  # this frees its batch of rows
 
-    evidence = verdict.start(len(names), 1, rival)
-    verdict.Leaderboard(evidence, names, confidence=confidence).verdict(
-        tolerance
-    )  # refuses bad settings early
-    robust, audit, rows = Robust(len(names), segments.layers), Audit(), 0
-    for batch, given in advised(source, chosen, columns):
-        rounds = _rounds(batch, source, segments)
-        width = given.shape[2] if given.ndim == 3 else len(source.actions)
-        if width != evidence.actions.shape[1]:
-            evidence = verdict.resize(evidence, len(names), width)
-        verdict.feed(
-            evidence, given, rounds.actions, rounds.probabilities, rounds.rewards, weights=rounds.weights
-        )
-        robust.add(given, rounds, width)
-        audit.add(rounds, batch.rows["line"].to_numpy(), len(source.actions))
-        rows += len(batch)
-        if progress:
-            progress(rows)
-    if not rows:
-        raise no_rows(source)
+    baseline = None if incumbent is None else names.index(str(incumbent))
+    empty = verdict.Leaderboard(verdict.start(len(names), 1, baseline), names, confidence=confidence)
+    empty.verdict(tolerance)  # this refuses bad settings before the log is read
+    del empty
+    totals = _Totals(source, chosen, segments, baseline, progress)
+    if any(source.actions.find(cell) >= 0 for cell in source.actions.abstentions):
+        # A word such as `none` was read as abstaining, and a later row showed that it is an action.
+        totals = _Totals(source, chosen, segments, baseline, progress)
 
-    (worst, best), skipped = source.bounds, source.tally.skipped
-    standings = verdict.Leaderboard(
-        evidence, names, units=source.bounds, confidence=confidence, discarded=skipped[own.DISCARDED]
+    (worst, best), audit, sums = source.bounds, totals.audit, totals.robust.sums
+    leaderboard = verdict.Leaderboard(
+        totals.evidence,
+        names,
+        units=source.bounds,
+        confidence=confidence,
+        discarded=source.skipped[DISCARDED],
     )
-    partial = [name for name in names if chosen[name].partial]
-    robust_values = np.where(np.isin(names, partial), np.nan, worst + (best - worst) * robust.values)
-    board = _board(
-        standings.leaderboard(rival, estimators=True), dict(zip(names, robust_values, strict=True))
-    )
-    if rival is not None:
-        board = _without_unknown_differences(board, partial, names[rival])
-    rows_by_name = dict(board.select("policy", "effective_rows").iter_rows())
-    effective = np.array([rows_by_name[name] for name in names], np.float64)
-    ruling = standings.verdict(tolerance)
-    if alarms := audit.alarms(robust.sums, source.actions.names, names):
-        reason = "Cannot tell: the log contradicts its own probabilities, so no interval here can be trusted."
-        ruling = dataclasses.replace(
-            ruling,
-            kind="cannot tell",
-            expert=None,
-            contenders=tuple(board["policy"]),
-            shortfall=abs(best - worst),
-            reason=reason,
-        )
-        board = board.with_columns(contender=True)
+    robust = worst + (best - worst) * totals.robust.values
+    table = _policy_table(leaderboard.leaderboard(baseline, estimators=True), chosen, robust, incumbent)
+    effective_rows = dict(table["policy", "effective_rows"].iter_rows())
+    effective = np.array([effective_rows[name] for name in names], np.float64)
+    outcome = leaderboard.verdict(tolerance)
+    if alarms := audit.alarms(sums, source.actions.names, names):
+        table = table.with_columns(contender=True)
+        outcome = dataclasses.replace(
+            outcome, kind="cannot tell", expert=None, contenders=tuple(table["policy"]),
+            shortfall=abs(best - worst), reason=CONTRADICTED,
+        )  # fmt: skip
     return Evaluation(
-        policies=board,
-        verdict=ruling,
-        rows=rows,
-        skipped=dict(skipped),
+        policies=table,
+        verdict=outcome,
+        rows=totals.rows,
+        skipped=dict(source.skipped),
         alarms=alarms,
-        warnings=audit.overlap(robust.sums, effective, names, source.tally.place) + _omissions(source),
+        warnings=[*audit.overlap_warnings(sums, effective, names, source.place), *_reading_warnings(source)],
         logged_value=float(worst + (best - worst) * audit.rewards / audit.rounds),
         bounds=source.bounds,
         format=source.format,
-        incumbent=None if rival is None else names[rival],
+        incumbent=None if incumbent is None else str(incumbent),
         ignored=[name for name in ignored if name not in columns],
     )
 
 
-def _listed(names: str | Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
+class _Totals:
+    """Everything that one pass over the log adds up."""
+
+    def __init__(
+        self,
+        log: Log,
+        policies: dict[str, CandidatePolicy],
+        segments: Segments,
+        baseline: int | None,
+        progress: Any,
+    ) -> None:
+        self.evidence, self.rows = verdict.start(len(policies), 1, baseline), 0
+        self.robust, self.audit = DoublyRobust(len(policies), segments.layers), ProbabilityAudit()
+        worst, best = log.bounds
+        for batch, advice in advised_batches(log, policies, list(segments.edges)):
+            rows, width = batch.rows, advice.shape[2] if advice.ndim == 3 else len(log.actions)
+            played, probabilities = (
+                rows["code"].to_numpy().astype(np.int64),
+                rows["probability"].to_numpy().copy(),
+            )
+            rewards = ((rows["reward"].to_numpy() - worst) / (best - worst)).clip(0, 1)
+            rounds = LoggedRounds(
+                played, probabilities, rewards, 1 / rows["kept"].to_numpy(), segments.of(batch)
+            )
+            if width != self.evidence.actions.shape[1]:
+                self.evidence = verdict.resize(self.evidence, len(policies), width)
+            verdict.feed(self.evidence, advice, played, probabilities, rewards, weights=rounds.weights)
+            self.robust.add(advice, rounds, width)
+            self.audit.add(rounds, rows["line"].to_numpy(), len(log.actions))
+            self.rows += len(batch)
+            if progress:
+                progress(self.rows)
 
 
-def _rounds(batch: Batch, log: Log, segments: Segments) -> Rounds:
-    worst, best = log.bounds
-    rows = batch.rows
-    return Rounds(
-        rows["code"].to_numpy().astype(np.int64),
-        rows["probability"].to_numpy().copy(),
-        ((rows["reward"].to_numpy() - worst) / (best - worst)).clip(0, 1),
-        1 / rows["kept"].to_numpy(),
-        segments.of(batch),
+def _policy_table(
+    leaderboard: pl.DataFrame, policies: dict[str, CandidatePolicy], robust: Any, incumbent: str | None
+) -> pl.DataFrame:
+    """Return the leaderboard with the doubly robust estimates, and without what partial policies leave unknown."""
+    table = leaderboard.rename({"expert": "policy", "effective_rounds": "effective_rows", "rounds": "rows"})
+    partial, values = (
+        [name for name in policies if policies[name].partial],
+        dict(zip(policies, robust, strict=True)),
     )
+    column = pl.Series(
+        "dr", [None if name in partial else values[name] for name in table["policy"]], pl.Float64
+    )
+    table = table.insert_column(table.get_column_index("snips") + 1, column.fill_nan(None))
+    if incumbent is None:
+        return table
+    # Over only some of the rows, a difference needs both whole distributions. Its interval holds without them.
+    name, rows, incumbent = pl.col("policy"), pl.col("rows"), str(incumbent)
+    some_rows = (rows < rows.max()) | (rows.filter(name == incumbent).first() < rows.max())
+    unknown = some_rows & (name.is_in(partial) | (incumbent in partial)) & (name != incumbent)
+    return table.with_columns(pl.when(~unknown).then("difference"))
 
 
-def _board(leaderboard: pl.DataFrame, robust: dict[str, float]) -> pl.DataFrame:
-    board = leaderboard.rename({"expert": "policy", "effective_rounds": "effective_rows", "rounds": "rows"})
-    values = pl.Series("dr", [robust[name] for name in board["policy"]], pl.Float64).fill_nan(None)
-    return board.insert_column(board.get_column_index("snips") + 1, values)
-
-
-def _without_unknown_differences(board: pl.DataFrame, partial: list[str], incumbent: str) -> pl.DataFrame:
-    """Over only some of the rows, a difference needs both whole distributions. Its limits hold without."""
-    policy, rows = pl.col("policy"), pl.col("rows")
-    apart = (rows < rows.max()) | (rows.filter(policy == incumbent).first() < rows.max())
-    unknown = apart & (policy.is_in(partial) | (incumbent in partial)) & (policy != incumbent)
-    return board.with_columns(pl.when(~unknown).then("difference"))
-
-
-def _omissions(log: Log) -> list[str]:
-    warnings = []
-    if strays := log.actions.strays:
-        warnings.append(f"Advised but never played, so nothing is known of them: {list_names(strays)}.")
-    if waiting := log.tally.skipped[WAITING]:
-        warnings.append(
+def _reading_warnings(log: Log) -> Iterator[str]:
+    actions, played = log.actions, set(log.actions.observed.values())
+    if not actions.closed and actions.matching == "loose":
+        if merged := actions.merged_spellings():
+            yield f"Actions such as {merged} were read as one; to keep them apart, list all with --actions."
+        if unplayed := [name for code, name in enumerate(actions.names) if code not in played]:
+            yield f"Advised but never played, so nothing is known of them: {list_names(unplayed)}."
+    if waiting := log.skipped[AFTER_PENDING]:
+        yield (
             f"The last {waiting:,} decisions are left out because the first of them still awaits its reward. "
-            "Successes tend to arrive sooner than failures, so counting them now would flatter."
+            "Successes tend to arrive sooner than failures, so counting them now would raise the estimates."
         )
-    if log.tally.mistakes:
-        warnings.append(
-            f"Bad rows skipped: {log.tally.mistakes:,}. The results assume that whether a row is bad depends "
+    if log.bad_rows:
+        yield (
+            f"Bad rows skipped: {log.bad_rows:,}. The results assume that whether a row is bad depends "
             "neither on its action nor on its reward."
         )
-    return warnings

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hedgerow.data.replay.unlabelled import AdviceTable
+from hedgerow.data.replay.table import AdviceTable
 from hedgerow.errors import InputError
 from hedgerow.report.blocks import (
     Block,

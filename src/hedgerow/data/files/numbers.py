@@ -1,57 +1,116 @@
-"""Numbers as people type them: `0,5`, `50%`, `$1,200.50`, `(3)`, `TRUE`."""
+"""Numbers as people type them: `0,5`, `50%`, `$1,200.50`, `(3)`, `TRUE`.
+
+Only a cell such as `1,234` or `1.234` can be read two ways. Its whole column decides which, so the result
+never depends on where a file's chunks break.
+"""
+
+import math
+from collections.abc import Callable, Collection
+from typing import Any
 
 import polars as pl
 
-TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
-AMBIGUOUS = r"^[-+]?[1-9]\d{0,2},\d{3}$"  # 1,234 is a thousand and more in London, one and a bit in Paris
-GROUPED_BY_COMMAS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
-GROUPED_BY_POINTS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
-DECIMAL_COMMA = r"^[-+]?\d*,\d+(e[-+]?\d+)?$"
+from hedgerow.data.names import MISSING, action_key
+from hedgerow.errors import InputError
+
+BOOLEANS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}%?$"
+COMMA_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?%?$"
+POINT_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?%?$"
+DECIMAL_MARKS = {  # the cells that show each decimal mark, unless they are ambiguous
+    ".": rf"^[-+]?\d*\.\d+(e[-+]?\d+)?%?$|{COMMA_THOUSANDS}",
+    ",": r"^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+(e[-+]?\d+)?%?$",
+}
+
+# What replaces the separator in an ambiguous cell: "." for a decimal mark, "" for thousands, "?" to refuse.
+Separators = dict[str, str]
+ALWAYS_DECIMAL = {".": ".", ",": "."}
 
 
-def parse_numbers(cells: pl.Series) -> pl.Series:
-    """Float64, with null for a cell that is empty, no number, or ambiguous given the rest of `cells`."""
+def read_numbers(cells: pl.Series, separators: Callable[[], Separators] = ALWAYS_DECIMAL.copy) -> pl.Series:
+    """Return floats, with null for an empty cell, such as `NA`, and NaN for any other that is no number.
+
+    By default `1,000` is 1, as it must be in a column of probabilities.
+    """
+    values = parse_numbers(cells, separators).fill_nan(None)
+    if values.null_count() > cells.null_count() and not cells.dtype.is_float():
+        text = cells.cast(pl.String)
+        bad = [
+            cell for cell in text.filter(values.is_null()).unique() if action_key(cell or "") not in MISSING
+        ]
+        return values.set(text.is_in(bad).fill_null(False), math.nan)
+    return values
+
+
+def parse_numbers(cells: pl.Series, separators: Callable[[], Separators] | None = None) -> pl.Series:
+    """Return floats, with null for a cell that is empty, no number, or still ambiguous.
+
+    Where `cells` are only part of a column, `separators` reads the rest. It is called only if needed.
+    """
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         return cells.cast(pl.Float64)
     text = cells.cast(pl.String)
+    separators = separators or (lambda: choose_separators(decimal_marks(text), ()))
     plain = text.cast(pl.Float64, strict=False)
     if plain.null_count() == text.null_count():
-        return plain
+        pointed = text.filter(text.str.contains(".", literal=True)).head(1000)
+        if not len(pointed) or not pointed.str.contains(AMBIGUOUS).all() or separators()["."] == ".":
+            return plain
     spellings = text.drop_nulls().unique()
-    return text.replace_strict(spellings, parse_typed(spellings), default=None, return_dtype=pl.Float64)
+    return text.replace_strict(
+        spellings, _parse(spellings, separators), default=None, return_dtype=pl.Float64
+    )
 
 
-def may_group_by_points(cells: pl.Series) -> bool:
-    """Whether each point could mark thousands, as in 2.087, with no comma in the column to settle it."""
-    marked = cells.filter(cells.str.contains("[.,]")).str.strip_chars()
-    return bool(len(marked) and marked.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").all())
+def checked_bounds(bounds: Any) -> tuple[float, float]:
+    """Return the lowest and the highest outcome that is possible. Without `bounds`, they are 0 and 1."""
+    try:
+        low, high = map(float, (0, 1) if bounds is None else bounds)
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not 0 < high - low < math.inf:
+        raise InputError(f"Bounds must be two finite numbers, the lower first, not bounds={bounds!r}.")
+    return low, high
 
 
-def has_decimal_commas(frame: pl.DataFrame) -> bool:
-    text = (cells for cells in frame.iter_columns() if cells.dtype == pl.String)
-    return any((cells.str.contains(DECIMAL_COMMA) & ~cells.str.contains(AMBIGUOUS)).any() for cells in text)
+def decimal_marks(text: pl.Series) -> set[str]:
+    """Return the decimal marks used by the cells that can be read only one way."""
+    return _marks_in(normalise(text.filter(text.str.contains(r"^.{0,40}[.,]\d.{0,40}$")).unique()))
 
 
-def parse_typed(text: pl.Series) -> pl.Series:
-    text = text.str.normalize("NFKC").str.to_lowercase().str.strip_chars().replace(TRUTHS)
+def choose_separators(column: Collection[str], table: Collection[str]) -> Separators:
+    """Return how to read ambiguous cells, given the decimal marks of their `column` and of its `table`."""
+    if column:
+        return {mark: "." if mark in column else "" for mark in ".,"}
+    return {".": "?" if "," in table else ".", ",": "?"}
+
+
+def normalise(text: pl.Series) -> pl.Series:
+    """Return the cells without currencies and spaces, and with any minus sign in front."""
+    text = text.str.normalize("NFKC").str.to_lowercase().str.strip_chars().replace(BOOLEANS)
     text = text.str.replace_all(r"\s*\p{Sc}\s*", "").str.replace_all("[\u2212\u2013]", "-")
-    text = text.str.replace_all(r"[ '\u2019](\d{3})\b", "$1")
-    text = text.str.replace(r"^\((.*)\)$", "-$1").str.replace(r"^(.*\d)-$", "-$1")
-    divisor = text.str.ends_with("%").cast(pl.Float64) * 99 + 1
-    return with_decimal_points(text.str.replace(r"\s*%$", "")).cast(pl.Float64, strict=False) / divisor
+    text = text.str.replace_all(r"[ '\u2019](\d{3})\b", "$1").str.replace(r"\s+%$", "%")
+    return text.str.replace(r"^\((.*)\)$", "-$1").str.replace(r"^(.*\d)-$", "-$1")
 
 
-def with_decimal_points(text: pl.Series) -> pl.Series:
-    """Settle what a comma means from the cells that allow only one reading."""
-    by_commas, by_points = text.str.contains(GROUPED_BY_COMMAS), text.str.contains(GROUPED_BY_POINTS)
-    certain = ~text.str.contains(AMBIGUOUS)
-    marks_decimals = (
-        certain & (text.str.contains(DECIMAL_COMMA) | (by_points & text.str.contains(",")))
-    ).any()
-    marks_thousands = (certain & by_commas).any()
-    if marks_decimals and not marks_thousands:
-        ungrouped = text.str.replace_all(".", "", literal=True).zip_with(by_points, text)
-        return ungrouped.str.replace(",", ".", literal=True)
-    if marks_thousands and not marks_decimals:
-        return text.str.replace_all(",", "", literal=True).zip_with(by_commas, text)
-    return text
+def _marks_in(text: pl.Series) -> set[str]:
+    clear = text.filter(~text.str.contains(AMBIGUOUS))
+    return {mark for mark, pattern in DECIMAL_MARKS.items() if clear.str.contains(pattern).any()}
+
+
+def _parse(spellings: pl.Series, separators: Callable[[], Separators]) -> pl.Series:
+    text = normalise(spellings)
+    ambiguous = text.str.contains(AMBIGUOUS)
+    used = set(text.filter(ambiguous).str.extract("([.,])").unique())
+    replacements = separators() if used and not used <= _marks_in(text) else ALWAYS_DECIMAL
+    digits = (
+        pl.when(ambiguous)
+        .then(text.str.replace_many(replacements))
+        .when(text.str.contains(COMMA_THOUSANDS))
+        .then(text.str.replace_many({",": ""}))
+        .when(text.str.contains(POINT_THOUSANDS))
+        .then(text.str.replace_many({".": "", ",": "."}))
+        .otherwise(text.str.replace_many(ALWAYS_DECIMAL))
+    )
+    values = pl.select(digits).to_series().str.strip_suffix("%").cast(pl.Float64, strict=False)
+    return values / (text.str.ends_with("%").cast(pl.Float64) * 99 + 1)

@@ -7,15 +7,16 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from hedgerow.data.files.chunks import CHUNK_CELLS, Chunk, quote
+from hedgerow.data.files.chunks import CHUNK_CELLS, Rows, select_columns
 from hedgerow.data.files.delimited import blank_rows
-from hedgerow.data.files.headers import SAMPLE_ROWS, count_expected, find_header, list_names
+from hedgerow.data.files.headers import HEADER_ROWS, count_expected, find_header
+from hedgerow.data.names import list_names, quote
 from hedgerow.errors import InputError
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-class Sheet:
+class SheetReader:
     """The sheet that was asked for, or else the only one with the expected headers."""
 
     def __init__(self, path: Path, expect: Sequence[str], sheet: str | None) -> None:
@@ -23,35 +24,33 @@ class Sheet:
         fitting = [
             name
             for name, cells in sheets.items()
-            if any(count_expected(row, expect) for row in cells.head(SAMPLE_ROWS).rows())
+            if any(count_expected(row, expect) for row in cells.head(HEADER_ROWS).rows())
         ]
         names = fitting or [name for name, cells in sheets.items() if cells.height] or list(sheets)
         if len(names) > 1 and (fitting or not expect):
-            raise InputError(
-                f"{path.name} has tables on sheets {list_names(names)}; choose one with --sheet."
-            )
-        self.cells, self.place = sheets[names[0]], f"{path.name}, row"
-        self.header_row = find_header(self.cells.head(SAMPLE_ROWS).rows(), expect, path.name)
+            raise InputError(f"{path.name} has tables on {list_names(names)}; choose one with --sheet.")
+        self.cells = sheets[names[0]]
+        self.header_row = find_header(self.cells.head(HEADER_ROWS).rows(), expect, path.name)
         self.header = self.cells.row(self.header_row)
 
-    def chunks(self, positions: dict[str, int]) -> Iterator[Chunk]:
+    def read(self, positions: dict[str, int]) -> Iterator[Rows]:
+        """Yield the columns at `positions`, without blank rows."""
         step = max(CHUNK_CELLS // self.cells.width, 1)
         for start in range(self.header_row + 1, self.cells.height, step):
             cells = self.cells.slice(start, step)
-            wanted = pl.DataFrame({name: cells.to_series(i) for name, i in positions.items()})
-            yield Chunk(wanted, np.arange(cells.height) + start + 1, self.place).filter(~blank_rows(cells))
+            kept = ~blank_rows(cells)
+            yield select_columns(cells, positions).filter(kept), np.flatnonzero(kept) + start + 1
 
 
 def read_sheets(path: Path, only: str | None) -> dict[str, pl.DataFrame]:
+    """Return the cells of every sheet, or of the `only` one, as text."""
     try:
         book = fastexcel.read_excel(path)
-        if only is not None and only not in book.sheet_names:
-            raise InputError(
-                f"{path.name} has no sheet {quote(only)}; it has {list_names(book.sheet_names)}."
-            )
+        if only not in (None, *(names := book.sheet_names)):
+            raise InputError(f"{path.name} has no sheet {quote(only)}; it has {list_names(names)}.")
         return {
             name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for name in book.sheet_names
+            for name in names
             if only in (None, name)
         }
     except fastexcel.FastExcelError as error:

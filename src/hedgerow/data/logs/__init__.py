@@ -1,1 +1,1 @@
-"""Logged decisions in, checked batches out. Only the outcome of the action played is known."""
+"""Readers of logged decisions, where only the outcome of the action played is known."""

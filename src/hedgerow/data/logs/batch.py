@@ -1,6 +1,5 @@
-"""What every reader yields."""
+"""The batches of decisions that the reader of every format yields."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -17,26 +16,13 @@ SCHEMA = pl.Schema(
         "action": pl.String(),
         "probability": pl.Float64(),
         "reward": pl.Float64(),  # in the user's units
-        "kept": pl.Float64(),  # the chance that the logger kept the row: 1 - pdrop
+        "kept": pl.Float64(),  # the probability that the logger kept the row: 1 - pdrop
         "slot": pl.Int64(),  # the position on the page, from 0
         "offered": pl.List(pl.String),  # null if every action was
         "skip": pl.String(),  # why the row cannot be used
         "fault": pl.String(),  # the details, if that reason is a mistake in the file
     }
 )
-WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})", re.ASCII)
-FRACTION = re.compile(r"-?(\d+\.\d+|\d+(\.\d+)?[eE][+-]\d+)", re.ASCII)
-
-
-def typed_rows(cells: pl.DataFrame) -> list[Any]:
-    """A dict for each row. Text that is plainly a number, as in a CSV file, becomes one."""
-    return [{name: _typed(cell) for name, cell in row.items()} for row in cells.iter_rows(named=True)]
-
-
-def _typed(cell: Any) -> Any:
-    if not isinstance(cell, str):
-        return cell
-    return int(cell) if WHOLE.fullmatch(cell) else float(cell) if FRACTION.fullmatch(cell) else cell
 
 
 @dataclass(frozen=True)
@@ -54,22 +40,30 @@ class Batch:
         return Batch(self.rows[part], self.cells[part], self.parse)
 
     def filter(self, keep: Flags | pl.Series) -> "Batch":
+        """Return the rows to `keep`."""
         if keep.all():
             return self
-        return Batch(
-            self.rows.filter(keep), self.cells.filter(keep) if self.cells.width else self.cells, self.parse
-        )
+        cells = self.cells.filter(keep) if self.cells.width else self.cells
+        return Batch(self.rows.filter(keep), cells, self.parse)
 
     def with_rows(self, **columns: Any) -> "Batch":
+        """Return the batch with these columns set in `rows`."""
         return Batch(self.rows.with_columns(**columns), self.cells, self.parse)
 
     def contexts(self) -> list[Any]:
-        """What was known before each decision, as a policy's function receives it."""
+        """Return what was known before each decision, as a policy's function receives it."""
         return self.parse(self.cells) if self.cells.width else [{} for _ in range(len(self))]
 
 
 def standard_rows(**known: Any) -> pl.DataFrame:
-    """A batch's `rows` from series or arrays for some of SCHEMA's columns."""
+    """Return a batch's `rows`, given series or arrays for some of SCHEMA's columns."""
     given = pl.DataFrame({"kept": 1.0, "slot": 0} | known)
     absent = [pl.lit(None, dtype).alias(name) for name, dtype in SCHEMA.items() if name not in given]
     return given.with_columns(absent).select(SCHEMA.names()).cast(SCHEMA)
+
+
+def mark_bad(rows: pl.DataFrame, bad: pl.Series, reason: str, fault: pl.Expr) -> pl.DataFrame:
+    """Return `rows` with the `bad` ones marked as mistakes, except those that are already skipped."""
+    new = pl.when(pl.lit(bad) & pl.col("skip").is_null())
+    marks = {"skip": new.then(pl.lit(reason)).otherwise("skip"), "fault": new.then(fault).otherwise("fault")}
+    return rows.with_columns(**marks) if bad.any() else rows

@@ -27,5 +27,5 @@ FORMULA_START = "[=+@-]"
 
 
 def advice_column(expert: str, action: str | None = None) -> str:
-    """The column of the actions that `expert` named, or of the probabilities that it gave to `action`."""
+    """Return the header for the actions that `expert` named, or for its probabilities of `action`."""
     return f"{ADVICE}{expert}" if action is None else f"{ADVICE}{expert}:{action}"

@@ -1,4 +1,4 @@
-"""DSJSON, the joined log of Vowpal Wabbit's decision service and Azure Personalizer: an object a line."""
+"""DSJSON, the joined log of Vowpal Wabbit's decision service and Azure Personalizer, with an object on each line."""
 
 import json
 import math
@@ -8,28 +8,28 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from hedgerow.data.logs.lines import BadEvent, Event, Lines
-from hedgerow.data.logs.log import Tally
-from hedgerow.data.logs.vowpal import POSITION, TAG, UNLABELLED, told_apart
+from hedgerow.data.logs.lines import BadRowError, Lines, LogRow
+from hedgerow.data.logs.vowpal import POSITION, TAG, UNLABELLED, unique_names
+from hedgerow.errors import InputError
 
 
 class _Candidate(Struct, gc=False):
     tag: str | int | None = field(name="_tag", default=None)
 
 
-class _Context(Struct, gc=False):
+class _DsjsonContext(Struct, gc=False):
     candidates: list[_Candidate] = field(name="_multi", default=[])
     slots: list[Any] | None = field(name="_slots", default=None)
 
 
-class _Record(Struct, gc=False):
+class _DsjsonLine(Struct, gc=False):
     cost: float | None = field(name="_label_cost", default=None)
     real_cost: float | None = field(name="_original_label_cost", default=None)  # differs in apprentice mode
     probability: float | None = field(name="_label_probability", default=None)
     played: int | None = field(name="_labelIndex", default=None)  # from 0
     ranking: list[int] = field(name="a", default=[])  # from 1, the action played first
     probabilities: list[float] = field(name="p", default=[])  # in the order of the ranking
-    context: _Context | None = field(name="c", default=None)
+    context: _DsjsonContext | None = field(name="c", default=None)
     skip: bool = field(name="_skipLearn", default=False)
     pdrop: float = 0.0
     id: str | int | None = field(name="EventId", default=None)
@@ -37,50 +37,48 @@ class _Record(Struct, gc=False):
     outcomes: Any = field(name="_outcomes", default=None)
 
 
-_decoder = msgspec.json.Decoder(_Record, strict=False)
+_decoder = msgspec.json.Decoder(_DsjsonLine, strict=False)
 
 
-def read_dsjson(lines: Lines, naming: str | None, tally: Tally) -> Iterator[Event]:
-    """Candidates are named by their `_tag`, or by their position from 0 where they have none."""
+def read_dsjson(lines: Lines, naming: str | None, place: str) -> Iterator[LogRow]:
+    """Yield a row for each line. Candidates are named by `_tag`, or else by their position from 0."""
     for number, line in lines:
         if not (line := line.strip()):
             continue
         try:
             record = _decode(line)
             if record.outcomes is not None or (record.context and record.context.slots):
-                raise tally.error(
-                    number, "this is the multi-slot (--ccb or --slates) format, which is not read"
-                )
-            yield _event(record, number, line, naming)
-        except BadEvent as bad:
-            yield bad.event(number)._replace(is_decision=line[0] == "{")
+                raise InputError(f"{place} {number}: the multi-slot format (--ccb, --slates) is not read.")
+            yield _row(record, number, line, naming)
+        except BadRowError as bad:
+            yield bad.row(number)._replace(is_decision=line[0] == "{")
 
 
-def _decode(line: str) -> _Record:
+def _decode(line: str) -> _DsjsonLine:
     try:
         if "NaN" in line:  # not JSON, but written by the service; harmless in a feature
             return _decoder.decode(msgspec.json.encode(json.loads(line, parse_constant=str)))
         return _decoder.decode(line)
     except msgspec.ValidationError as error:
-        raise BadEvent("bad field", f"this is not a DSJSON decision: {error}") from None
+        raise BadRowError("bad field", f"this is not a DSJSON decision: {error}") from None
     except (ValueError, RecursionError):
-        raise BadEvent("not JSON", "this is not a complete JSON object") from None
+        raise BadRowError("not JSON", "this is not a complete JSON object") from None
 
 
-def _event(record: _Record, number: int, line: str, naming: str | None) -> Event:
+def _row(record: _DsjsonLine, number: int, line: str, naming: str | None) -> LogRow:
     if record.orphan is not None and not record.ranking:
-        return Event(number, skip="reward without a decision", is_decision=False)
+        return LogRow(number, skip="reward without a decision", is_decision=False)
     if record.skip:
-        return Event(number, skip="never activated")
+        return LogRow(number, skip="never activated")
     if not record.ranking or not record.context or not record.context.candidates:
-        raise BadEvent("no candidates", "a DSJSON decision needs its actions in 'a' and in 'c._multi'")
+        raise BadRowError("no candidates", "a DSJSON decision needs its actions in 'a' and in 'c._multi'")
     if record.cost is None and record.probability is None:
-        return Event(number, skip=UNLABELLED)
+        return LogRow(number, skip=UNLABELLED)
     offered = _names(record.context.candidates, naming)
     if record.played is None or not 0 <= record.played < len(offered):
-        raise BadEvent("bad action", f"_labelIndex is {record.played}, not from 0 to {len(offered) - 1}")
+        raise BadRowError("bad action", f"_labelIndex is {record.played}, not from 0 to {len(offered) - 1}")
     if not 0 <= record.pdrop < 1:
-        raise BadEvent("bad pdrop", f"pdrop is {record.pdrop}, but must be at least 0 and below 1")
+        raise BadRowError("bad pdrop", f"pdrop is {record.pdrop}, but must be at least 0 and below 1")
     probability, kept = record.probability, 1 - record.pdrop
     if probability and record.pdrop and record.probabilities:
         first = record.probabilities[0]
@@ -90,7 +88,7 @@ def _event(record: _Record, number: int, line: str, naming: str | None) -> Event
     cost = record.cost if record.real_cost is None else record.real_cost
     reward = None if cost is None else 0.0 - cost
     event_id = None if record.id is None else str(record.id)
-    return Event(number, offered[record.played], probability, reward, offered, event_id, line, kept)
+    return LogRow(number, offered[record.played], probability, reward, offered, event_id, line, kept)
 
 
 def _names(candidates: list[_Candidate], naming: str | None) -> list[str]:
@@ -98,10 +96,10 @@ def _names(candidates: list[_Candidate], naming: str | None) -> list[str]:
     if naming == POSITION or not (tags or naming == TAG):
         return list(map(str, range(len(candidates))))
     if len(tags) < len(candidates) or not all(tags) or "\n" in "".join(tags):
-        raise BadEvent("unnamed candidate", "a candidate lacks a one-line _tag; name actions by position")
-    return told_apart(tags)
+        raise BadRowError("unnamed candidate", "a candidate lacks a one-line _tag; name actions by position")
+    return unique_names(tags)
 
 
 def context(line: str) -> Any:
-    """The decision's `c` object."""
+    """Return the decision's `c` object."""
     return json.loads(line)["c"]

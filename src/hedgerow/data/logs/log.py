@@ -1,20 +1,20 @@
-"""An open log: the checks that rows of every format pass, and the account of those left out."""
+"""An open log: the checks that rows of every format pass, and the count of the rows that are skipped."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 
-from hedgerow.data.files.chunks import quote
-from hedgerow.data.logs.actions import EMPTY, UNKNOWN, Actions
+from hedgerow.data.actions import ABSTAIN, UNKNOWN, ActionResolver
+from hedgerow.data.advice import ActionEncoder
 from hedgerow.data.logs.batch import Batch
+from hedgerow.data.logs.options import LogOptions
+from hedgerow.data.names import quote
 from hedgerow.errors import InputError
 
 MIN_PROBABILITY = 1e-50  # far below this, sums of squared weights overflow
-CHECKS = {  # the reason to skip a row: what a good one satisfies, and what to say of a bad one
-    "no action": (pl.col("code") != EMPTY, "the action is missing"),
+CHECKS = {  # by the reason to skip a row: what a good row satisfies, and the message for a bad one
+    "no action": (pl.col("code") != ABSTAIN, "the action is missing"),
     "unknown action": (pl.col("code") != UNKNOWN, "{action} is not among the actions that were given"),
     "bad probability": (
         pl.col("probability").is_between(MIN_PROBABILITY, 1),
@@ -27,86 +27,94 @@ CHECKS = {  # the reason to skip a row: what a good one satisfies, and what to s
     "bad reward": (pl.col("reward").is_finite(), "the reward is {reward}, but must be a finite number"),
 }
 
-
-@dataclass
-class Tally:
-    """Counts rows by the reason that they were left out. A bad row is an error, unless `lenient`."""
-
-    place: str  # what stands before a row's number in a message: "log.csv, line"
-    lenient: bool = False
-    skipped: Counter[str] = field(default_factory=Counter)
-    mistakes: int = 0  # how many of the skipped rows were bad
-    decisions: int = 0  # read so far, skipped ones included
-
-    def error(self, line: int, fault: str) -> InputError:
-        return InputError(f"{self.place} {line}: {fault}.")
-
-    def reject(self, line: int, fault: str, reasons: Counter[str]) -> None:
-        """Account for bad rows, the first of which has this `line` and `fault`."""
-        if not self.lenient:
-            raise self.error(line, fault)
-        self.skipped += reasons
-        self.mistakes += reasons.total()
+ReadBatches = Callable[[list[str]], Iterator[Batch]]  # yields unchecked batches with these extra columns
 
 
-@dataclass
 class Log:
-    """A log of any format, which can be read any number of times."""
+    """A log of any format, which can be read any number of times. The counts are of the latest reading."""
 
-    format: str
-    tally: Tally  # of the latest reading
-    actions: Actions
-    bounds: tuple[float, float]  # the worst and the best reward
-    columns: list[str]  # those that hold advice or context
-    read: Callable[[list[str]], Iterator[Batch]]  # unchecked batches, with these columns
+    def __init__(
+        self,
+        format: str,
+        place: str,
+        options: LogOptions,
+        actions: ActionResolver,
+        columns: list[str],
+        read: ReadBatches,
+    ) -> None:
+        self.format, self.actions, self.read = format, actions, read
+        self.place = place  # what comes before a row's number in a message: "log.csv, line"
+        self.columns = columns  # those that hold advice or context
+        self.joined_columns: list[str] = []  # those among them that come from a second table
+        self.bounds, self.skip_bad_rows = options.worst_and_best(), options.skip_bad_rows
+        self._restart()
+
+    def _restart(self) -> None:
+        self.skipped: Counter[str] = Counter()  # by reason
+        self.bad_rows = 0  # how many of the skipped rows were mistakes
+        self.decisions = 0  # read so far, skipped ones included
+        self._rows = 0  # the same, with the lines that hold no decision
+        self.advice_encoder = ActionEncoder(self.actions.resolve_advice)
 
     def batches(self, columns: list[str] | None = None) -> Iterator[Batch]:
-        """The usable rows, in order. Their `rows` gain a column "code": the action's number."""
-        tally = self.tally
-        tally.skipped, tally.mistakes, tally.decisions = Counter(), 0, 0
+        """Yield the usable rows in order, with each action's code in a column "code" of `rows`."""
+        self._restart()
+        encoder = ActionEncoder(self.actions.resolve_observed)
         for batch in self.read(columns or []):
-            tally.decisions += batch.rows["index"].count()
-            coded = batch.with_rows(code=self.actions.codes(batch.rows["action"], logged=True))
-            if len(usable := self._screen(coded)):
+            self.decisions += batch.rows["index"].count()
+            self._rows += len(batch)
+            if len(usable := self._usable(batch.with_rows(code=encoder.encode(batch.rows["action"])))):
                 yield usable
+        self.require_rows()
 
     def all_actions(self) -> list[int]:
-        """The numbers of the declared actions or else, at the cost of a reading, of those played."""
+        """Return the codes of the declared actions or else, by reading the whole log, of those played."""
         if self.actions.closed:
             return list(range(len(self.actions)))
         return sorted({code for batch in self.batches() for code in batch.rows["code"].unique()})
 
-    def _screen(self, batch: Batch) -> Batch:
+    def error(self, line: int, fault: str) -> InputError:
+        """Return an error about one row."""
+        return InputError(f"{self.place} {line}: {fault}.")
+
+    def require_rows(self) -> None:
+        """Refuse the log if the latest reading skipped every row."""
+        if self.skipped.total() == self._rows:
+            reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.skipped.items())
+            raise InputError(f"The log has no usable rows{f' (skipped: {reasons})' if reasons else ''}.")
+
+    def reject(self, line: int, fault: str, reasons: Counter[str]) -> None:
+        """Count bad rows if they may be skipped, or else refuse the first, which has this `line` and `fault`."""
+        if not self.skip_bad_rows:
+            raise self.error(line, fault)
+        self.skipped += reasons
+        self.bad_rows += reasons.total()
+
+    def _usable(self, batch: Batch) -> Batch:
         rows, (low, high) = batch.rows, sorted(self.bounds)
         failed = [pl.when(~good.fill_null(False)).then(pl.lit(name)) for name, (good, _) in CHECKS.items()]
         reasons = rows.select(pl.coalesce("skip", *failed)).to_series()
         usable = reasons.is_null()
         bad = rows["fault"].is_not_null() | (rows["skip"].is_null() & ~usable)
-        # To skip the largest rewards would bias every estimate, so wrong bounds stop even a lenient reading.
+        # Skipping the largest rewards would bias every estimate, so a reward out of bounds always stops.
         outside = (usable & ~rows["reward"].is_between(low, high)).arg_true()
         first = bad.arg_true().head(1)
         if len(first) and not (len(outside) and outside[0] < first[0]):
             row = rows.row(first[0], named=True)
-            fault = row["fault"] or CHECKS[reasons[first[0]]][1].format(**_shown(row))
-            self.tally.reject(row["line"], fault, _counted(reasons.filter(bad)))
+            shown = {
+                key: "missing" if row[key] is None else f"{row[key]:.10g}"
+                for key in ("probability", "reward")
+            }
+            fault = row["fault"] or CHECKS[reasons[first[0]]][1].format(action=quote(row["action"]), **shown)
+            self.reject(row["line"], fault, _counted(reasons.filter(bad)))
         if len(outside):
             row = rows.row(outside[0], named=True)
             hint = ", and a reward is minus the cost" if self.format.startswith(("vw", "dsjson")) else ""
-            raise self.tally.error(
-                row["line"],
-                f"the outcome {row['reward']:.10g} is outside the bounds {low:g} to {high:g}{hint}; "
-                "give the range that outcomes can take (--bounds LOW HIGH)",
-            )
-        self.tally.skipped += _counted(reasons.filter(~bad).drop_nulls())
+            fault = f"the outcome {row['reward']:.10g} is outside the bounds {low:g} to {high:g}{hint}"
+            raise self.error(row["line"], f"{fault}; give the range of outcomes with --bounds LOW HIGH")
+        self.skipped += _counted(reasons.filter(~bad).drop_nulls())
         return batch.filter(usable)
 
 
 def _counted(reasons: pl.Series) -> Counter[str]:
     return Counter(dict(sorted(reasons.value_counts().iter_rows())))
-
-
-def _shown(row: dict[str, Any]) -> dict[str, str]:
-    numbers = {
-        name: "missing" if row[name] is None else f"{row[name]:.10g}" for name in ("probability", "reward")
-    }
-    return numbers | {"action": quote(row["action"])}

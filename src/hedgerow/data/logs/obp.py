@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hedgerow.data.logs.actions import Actions
 from hedgerow.data.logs.batch import Batch, standard_rows
-from hedgerow.data.logs.log import Log, Tally
-from hedgerow.data.logs.options import Options
+from hedgerow.data.logs.log import Log
+from hedgerow.data.logs.options import LogOptions, declared_actions
 from hedgerow.errors import InputError
 
 ROLES = {"action": "action", "reward": "reward", "pscore": "probability", "position": "slot"}
 ROWS = 100_000
 
 
-def open_obp(feedback: Mapping[str, Any], options: Options) -> Log:
+def open_obp(feedback: Mapping[str, Any], options: LogOptions) -> Log:
+    """Check the dict's arrays, and return them as a log."""
     options.refuse("obp's dict", "format", "action", "reward", "loss", "probability", "id", "missing_reward")
     arrays = {key: np.asarray(feedback[key]) for key in ROLES if feedback.get(key) is not None}
     for key in ("action", "reward", "pscore"):
@@ -40,6 +40,5 @@ def open_obp(feedback: Mapping[str, Any], options: Options) -> Log:
             known = {ROLES[key]: array[part] for key, array in arrays.items()}
             yield Batch(standard_rows(line=index, index=index, **known), pl.DataFrame(cells))
 
-    actions = Actions(feedback.get("n_actions") if options.actions is None else options.actions)
-    tally = Tally("obp's dict, index", options.skip_bad_rows)
-    return Log("obp", tally, actions, options.worst_and_best, columns, read)
+    actions = declared_actions(feedback.get("n_actions") if options.actions is None else options.actions)
+    return Log("obp", "obp's dict, index", options, actions, columns, read)

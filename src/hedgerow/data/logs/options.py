@@ -1,18 +1,21 @@
 """What a user may say about how to read a log."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
+from hedgerow.data.actions import MAX_ACTIONS, ActionResolver, Matching
+from hedgerow.data.files.numbers import checked_bounds
+from hedgerow.data.names import quote
 from hedgerow.errors import InputError
 
 FORMATS = ("table", "hedgerow", "open-bandit", "vw-cb", "vw-adf", "dsjson")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    """The arguments of the same names in `hedgerow.evaluate`, which explains them."""
+class LogOptions:
+    """How to read a log. `hedgerow.evaluate` explains each option."""
 
     format: str | None = None
     action: str | None = None
@@ -31,12 +34,10 @@ class Options:
             raise InputError(f"The format is one of {', '.join(FORMATS)}, not {self.format!r}.")
         if self.reward is not None and self.loss is not None:
             raise InputError("Name a reward column or a loss column, not both.")
-        if self.bounds is not None and not _is_range(self.bounds):
-            raise InputError(f"bounds is two finite numbers, the lower one first, not {self.bounds}.")
 
-    @property
     def worst_and_best(self) -> tuple[float, float]:
-        low, high = map(float, (0, 1) if self.bounds is None else self.bounds)
+        """Return the worst and the best outcome that is possible."""
+        low, high = checked_bounds(self.bounds)
         return (low, high) if self.loss is None else (high, low)
 
     def refuse(self, kind: str, *names: str) -> None:
@@ -46,9 +47,15 @@ class Options:
                 raise InputError(f"The {name} option does not apply to {kind}.")
 
 
-def _is_range(bounds: Any) -> bool:
-    try:
-        low, high = bounds
-        return bool(0 < high - low < math.inf)
-    except (TypeError, ValueError):
-        return False
+def declared_actions(actions: Any, matching: Matching = "loose") -> ActionResolver:
+    """Return the resolver for the option `actions`, which is a count, a list of names, or None."""
+    if actions is None:
+        return ActionResolver(matching=matching)
+    listed = range(actions) if isinstance(actions, Integral) else actions
+    if isinstance(listed, str) or not isinstance(listed, Collection) or not 0 < len(listed) <= MAX_ACTIONS:
+        raise InputError(f"actions is a count or a list of 1 to {MAX_ACTIONS:,} names.")
+    resolver = ActionResolver([], matching)
+    for position, name in enumerate(listed):
+        if resolver.declare(str(name)) != position:
+            raise InputError(f"actions lists {quote(name)} twice.")
+    return resolver

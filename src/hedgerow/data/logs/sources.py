@@ -1,9 +1,4 @@
-"""From whatever the user holds to an open `Log`.
-
-log = open_log("decisions.csv.gz", Options(reward="click"))
-for batch in log.batches():
-    batch.rows["action"], batch.rows["probability"], batch.rows["reward"]
-"""
+"""Opening a log of any format."""
 
 import itertools
 import os
@@ -15,12 +10,12 @@ from typing import Any
 
 from hedgerow.data.files import workbooks
 from hedgerow.data.logs import dsjson, vowpal
-from hedgerow.data.logs.actions import Actions
 from hedgerow.data.logs.batch import Batch
+from hedgerow.data.logs.joining import join_advice
 from hedgerow.data.logs.lines import batched, read_lines
-from hedgerow.data.logs.log import Log, Tally
+from hedgerow.data.logs.log import Log
 from hedgerow.data.logs.obp import open_obp
-from hedgerow.data.logs.options import Options
+from hedgerow.data.logs.options import LogOptions, declared_actions
 from hedgerow.data.logs.table import open_table
 from hedgerow.errors import InputError
 
@@ -31,8 +26,22 @@ LABELLED = re.compile(r"([^|]*\s)?[^\s|:,]+:[^\s|:,]+(:[^\s|:,]+)?(\s[^|]*)?\|")
 SHARED = re.compile(r"\s*shared\s[^|]*\|")
 
 
-def open_log(source: Any, options: Options) -> Log:
-    """`source` is a path, a Polars or pandas frame, a dict of columns, or obp's dict."""
+def open_log(source: Any, options: LogOptions, advice: Any = None) -> Log:
+    """Open a path, a frame, a dict of columns or obp's dict, with any second table of `advice` joined to it.
+
+    Example:
+        >>> columns = {"action": ["hat"], "probability": [0.5], "click": [1]}
+        >>> log = open_log(columns, LogOptions(reward="click"))
+        >>> [batch.rows["action", "probability", "reward"].rows() for batch in log.batches()]
+        [[('hat', 0.5, 1.0)]]
+    """
+    log = _open(source, options)
+    if advice is not None:
+        join_advice(log, advice, options.id)
+    return log
+
+
+def _open(source: Any, options: LogOptions) -> Log:
     if isinstance(source, Mapping) and ("pscore" in source or "n_actions" in source):
         return open_obp(source, options)
     if isinstance(source, str | os.PathLike):
@@ -45,7 +54,7 @@ def open_log(source: Any, options: Options) -> Log:
 
 
 def _line_format(path: Path) -> str | None:
-    """Which of Vowpal Wabbit's formats the file's first lines are in, if any."""
+    """Return which of Vowpal Wabbit's formats the file's first lines are in, if any."""
     if Path(path.name.lower().removesuffix(".gz")).suffix in TABLE_SUFFIXES:
         return None
     with closing(read_lines(path)) as lines:
@@ -63,20 +72,17 @@ def _line_format(path: Path) -> str | None:
     labels = [sum(bool(LABELLED.match(line[:1000])) for line in block) for block in blocks]
     if not any(labels):
         return None
-    with_rivals = sum(count == 1 < len(block) for count, block in zip(labels, blocks, strict=True))
-    return "vw-adf" if with_rivals > sum(count > 1 for count in labels) else "vw-cb"
+    adf_blocks = sum(count == 1 < len(block) for count, block in zip(labels, blocks, strict=True))
+    return "vw-adf" if adf_blocks > sum(count > 1 for count in labels) else "vw-cb"
 
 
-def _open_lines(path: Path, kind: str, options: Options) -> Log:
+def _open_lines(path: Path, kind: str, options: LogOptions) -> Log:
     options.refuse(f"a {kind} log", "reward", "loss", "probability", "missing_reward", "sheet")
-    tally, count = Tally(f"{path.name}, line", options.skip_bad_rows), 0
+    place, count = f"{path.name}, line", 0
     if kind == "vw-cb":
         options.refuse("a vw-cb log", "action")
         if not isinstance(options.actions, int):
-            raise InputError(
-                f"{path.name} is a --cb log, which does not say how many actions there are; "
-                "give their count (--actions K)."
-            )
+            raise InputError(f"{path.name} is a --cb log, so give the number of actions with --actions K.")
         count = options.actions
     elif kind == "dsjson" and options.action not in (None, vowpal.TAG, vowpal.POSITION):
         raise InputError(f"DSJSON's actions are named by 'tag' or by 'position', not {options.action!r}.")
@@ -84,10 +90,10 @@ def _open_lines(path: Path, kind: str, options: Options) -> Log:
     def read(wanted: list[str]) -> Iterator[Batch]:
         lines = read_lines(path)
         if kind == "vw-cb":
-            return batched(vowpal.read_cb(lines, count, tally), vowpal.features)
+            return batched(vowpal.read_cb(lines, count, place), vowpal.features)
         if kind == "vw-adf":
             return batched(vowpal.read_adf(lines, options.action or vowpal.POSITION), vowpal.block_features)
-        return batched(dsjson.read_dsjson(lines, options.action, tally), dsjson.context)
+        return batched(dsjson.read_dsjson(lines, options.action, place), dsjson.context)
 
-    actions = Actions(range(1, count + 1) if kind == "vw-cb" else options.actions, typed=False)
-    return Log(kind, tally, actions, options.worst_and_best, [], read)
+    actions = declared_actions(range(1, count + 1) if kind == "vw-cb" else options.actions, "verbatim")
+    return Log(kind, place, options, actions, [], read)

@@ -1,1 +1,1 @@
-"""The replay table: a row per round, with every action's outcome and every expert's advice."""
+"""The replay table: a row for each round, with every action's outcome and every expert's advice."""

@@ -1,88 +1,113 @@
-"""A replay table's advice: columns of action names, and groups of columns of probabilities."""
+"""A replay table's advice, in arrays that are allocated once at their final size."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from hedgerow.data.files.chunks import Chunk, quote
-from hedgerow.data.files.headers import list_names
-from hedgerow.data.replay.actions import UNKNOWN, Actions
-from hedgerow.data.replay.experts import Experts
-from hedgerow.data.replay.spellings import Codes, Spellings, check_size
+from hedgerow.data.actions import ABSTAIN, UNKNOWN, ActionResolver
+from hedgerow.data.advice import ActionEncoder, Probabilities, read_probabilities, write_probabilities
+from hedgerow.data.files.chunks import Chunk
+from hedgerow.data.layout import AdviceColumns, ColumnGroup, group_codes
+from hedgerow.data.names import action_key, list_names, quote
 from hedgerow.errors import InputError
+from hedgerow.kernels.arrays import Picks
+from hedgerow.kernels.validate import faulty_rows, rescale_rows
 
-ROUNDING_PER_CELL = 0.005 + 1e-9  # probabilities are often saved with two decimals
-MAX_ROUNDING = 0.05
+MAX_TABLE_ACTIONS = 200_000
+MAX_BYTES = 4 * 10**9  # of any one array
 
-
-def read_picks(
-    chunks: Iterable[Chunk],
-    rounds: int,
-    columns: Sequence[str],
-    spellings: Spellings,
-    allowed: Actions | None,
-) -> Codes:
-    """[T, N] codes of spellings. If `allowed` is given, any other action is refused."""
-    picks: Codes = np.empty((rounds, len(columns)), np.int16)
-    done = 0
-    for chunk in chunks:
-        seen = len(spellings.texts)
-        codes = spellings.encode(chunk, columns)
-        if allowed is not None:
-            unknown = seen + np.flatnonzero(allowed.codes(spellings.texts[seen:]) == UNKNOWN)
-            if len(unknown):
-                row, expert = np.argwhere(np.isin(codes, unknown))[0]
-                cell = quote(spellings.texts[codes[row, expert]])
-                problem = f"{cell} is not one of the actions, which are {list_names(allowed.names)}"
-                raise chunk.error(row, columns[expert], problem)
-        picks = picks.astype(codes.dtype, copy=False)
-        picks[done : done + len(chunk)] = codes
-        done += len(chunk)
-    return picks
+ReadChunks = Callable[[list[str]], Iterator[Chunk]]
 
 
-def read_probabilities(
-    chunks: Iterable[Chunk], experts: Experts, actions: Actions, picks: Codes
-) -> NDArray[np.float64]:
-    """[T, N, K] for all the experts; those in `picks` give their action probability 1."""
-    shape = len(picks), len(experts.names), len(actions.names)
-    check_size(8 * shape[0] * shape[1] * shape[2], "probabilities")
-    advice = np.zeros(shape)
-    place = {name: index for index, name in enumerate(experts.names)}
-    for name, column in zip(experts.named, picks.T, strict=True):
-        awake = np.flatnonzero(column >= 0)
-        advice[awake, place[name], column[awake]] = 1.0
+def read_advice(
+    chunks: ReadChunks, rounds: int, experts: AdviceColumns, actions: ActionResolver
+) -> tuple[NDArray[Any], ActionResolver]:
+    """Return the advice, as [T, N] codes or [T, N, K] probabilities, and the actions that it refers to.
 
-    positions = {name: action_positions(group, actions) for name, group in experts.groups.items()}
-    done = 0
-    for chunk in chunks:
-        rows = advice[done : done + len(chunk)]
-        for name, group in experts.groups.items():
-            rows[:, place[name], positions[name]] = distributions(chunk, name, list(group))
-        done += len(chunk)
-    return advice
+    Unless `actions` is closed, those are all that were observed or advised, in natural order.
+    """
+    groups = {name: group for name, group in experts.items() if not isinstance(group, str)}
+    named = [name for name in experts if name not in groups]
+    for group in groups.values():
+        group_codes(group, actions)
+    check_size(rounds * len(named) * 2, "advice")
+    picks, encoder, done = np.empty((rounds, len(named)), np.int16), ActionEncoder(actions.resolve_advice), 0
+    for chunk in chunks(named) if named else ():
+        codes = encode_columns(chunk, named, encoder, actions)
+        picks = picks.astype(code_type(actions), copy=False)
+        picks[done : (done := done + len(chunk))] = codes
+    if not actions.closed:
+        used = [actions.names[code] for code in {*actions.observed.values(), *actions.advised}]
+        unsorted, actions = actions.names, ActionResolver(sorted(used, key=_natural_order), actions.matching)
+        recode = np.array([*map(actions.find, unsorted), ABSTAIN], code_type(actions))
+        picks = picks.astype(recode.dtype, copy=False)
+        for block in np.array_split(picks, 1 + picks.size // 2**20):  # indexing copies to 64-bit integers
+            block[:] = recode[block]
+    if not groups:
+        return picks, actions
+
+    check_size(8 * rounds * len(experts) * len(actions), "probabilities")
+    advice, done = np.zeros((rounds, len(experts), len(actions))), 0
+    position = {name: i for i, name in enumerate(experts)}
+    for name, column in zip(named, picks.T, strict=True):
+        write_probabilities(column, slice(None), advice[:, position[name]])
+    codes_of = {name: group_codes(group, actions) for name, group in groups.items()}
+    for chunk in chunks([column for group in groups.values() for column in group]):
+        rows = advice[done : (done := done + len(chunk))]
+        for name, group in groups.items():
+            given = Probabilities(codes_of[name], _read_group(chunk, name, group))
+            write_probabilities(given, slice(None), rows[:, position[name]])
+    return advice, actions
 
 
-def action_positions(group: dict[str, str], actions: Actions) -> list[int]:
-    columns: dict[int, str] = {}
-    for column, action in group.items():
-        if (position := actions.index(action)) < 0:
-            raise InputError(f"Column {quote(column)} is for none of {list_names(actions.names, 'or')}.")
-        if columns.setdefault(position, column) != column:
-            raise InputError(f"Columns {quote(columns[position])} and {quote(column)} are for one action.")
-    return list(columns)
+def encode_columns(
+    chunk: Chunk, columns: Sequence[str], encoder: ActionEncoder, actions: ActionResolver
+) -> Picks:
+    """Return the codes [rows, columns]. All are looked up in one call, which keeps wide tables fast."""
+    parts = [chunk.scalars(column) for column in columns]
+    alike = len({cells.dtype for cells in parts}) == 1
+    codes = encoder.encode(pl.concat(parts if alike else [cells.cast(pl.String) for cells in parts]))
+    codes = codes.reshape(len(columns), -1).T
+    if codes.min() == UNKNOWN or codes.max() >= MAX_TABLE_ACTIONS:
+        row, i = np.argwhere((codes == UNKNOWN) | (codes >= MAX_TABLE_ACTIONS))[0].tolist()
+        unknown = f"{quote(parts[i][row])} is not one of the actions, which are {list_names(actions.names)}"
+        too_many = f"there are more than {MAX_TABLE_ACTIONS:,} different actions"
+        raise chunk.error(row, columns[i], unknown if actions.closed else too_many)
+    return codes
 
 
-def distributions(chunk: Chunk, expert: str, columns: list[str]) -> NDArray[np.float64]:
-    """One expert's rows, each summing to 1 or, where it abstains, to 0."""
-    shares = np.empty((len(columns), len(chunk)))
-    for share, column in zip(shares, columns, strict=True):
-        share[:] = np.nan_to_num(chunk.numbers(column, allow_empty=True))
-        chunk.require((share >= 0) & (share <= 1 + 1e-6), column, "is not a probability between 0 and 1")
-    sums = shares.sum(axis=0)
-    faults = (sums > 0) & (np.abs(sums - 1) > min(ROUNDING_PER_CELL * len(columns), MAX_ROUNDING))
-    if faults.any():
+def code_type(actions: ActionResolver) -> type[np.signedinteger[Any]]:
+    """Return the smallest type that holds every action's code."""
+    return np.int16 if len(actions) <= np.iinfo(np.int16).max else np.int32
+
+
+def check_size(size: int, what: str) -> None:
+    """Refuse an array of `size` bytes if it is over the limit."""
+    if size > MAX_BYTES:
+        raise InputError(
+            f"The table's {what} would take more than the limit of {MAX_BYTES / 1e9:g} GB; "
+            "replay a part of it with --rows or --experts."
+        )
+
+
+def _read_group(chunk: Chunk, expert: str, group: ColumnGroup) -> NDArray[np.float64]:
+    shares = read_probabilities(map(chunk.scalars, group))
+    if (faults := faulty_rows(shares)).any():
+        for column, values in zip(group, shares.T, strict=True):
+            chunk.require(
+                ~faults | ((values >= 0) & (values <= 1)), column, "is not a probability from 0 to 1"
+            )
         row = int(faults.argmax())
-        raise chunk.error(row, f"{expert}:*", f"the probabilities sum to {sums[row]:.4g}, not 1")
-    return np.transpose(shares / np.where(sums > 0, sums, 1.0))
+        raise chunk.error(row, f"{expert}:*", f"the probabilities sum to {shares[row].sum():.4g}, not 1")
+    rescale_rows(shares)
+    return shares
+
+
+def _natural_order(name: str) -> tuple[list[tuple[int, str]], str]:
+    """Return a sort key that puts '2' before '10', and gives the same order whatever the case."""
+    parts = re.split(r"(\d+)", action_key(name))
+    return [(len(part) if index % 2 else 0, part) for index, part in enumerate(parts)], name

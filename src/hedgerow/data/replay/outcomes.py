@@ -1,17 +1,16 @@
 """A replay table's outcomes: a column of labels, or a column of losses or rewards for each action."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hedgerow.data.files.chunks import Chunk, quote
-from hedgerow.data.names import MISSING, action_key
-from hedgerow.data.replay.layout import Layout
-from hedgerow.data.replay.spellings import EMPTY, Codes, Spellings, check_size
-from hedgerow.errors import InputError
+from hedgerow.data.actions import ABSTAIN, ActionResolver
+from hedgerow.data.advice import ActionEncoder
+from hedgerow.data.files.chunks import Chunk
+from hedgerow.data.names import MISSING, action_key, quote
+from hedgerow.data.replay.advice import check_size, encode_columns
+from hedgerow.kernels.arrays import Floats, Picks
 
 ROUNDING = 1e-6  # how far outside the bounds, as a share of their width, single precision can put a number
 
@@ -20,34 +19,22 @@ ROUNDING = 1e-6  # how far outside the bounds, as a share of their width, single
 class Scale:
     """How a file's own numbers map to losses in [0, 1]."""
 
-    kind: str = "loss"  # or "reward", or "label"
-    low: float = 0.0
-    high: float = 1.0
+    kind: str  # "loss", "reward" or "label"
+    low: float
+    high: float
 
-    @staticmethod
-    def of(layout: Layout, bounds: tuple[float, float] | None) -> "Scale":
-        if bounds is None:
-            return Scale(layout.kind)
-        if layout.label:
-            raise InputError("Bounds apply to loss: and reward: columns; a label is just right or wrong.")
-        try:
-            low, high = map(float, bounds)
-        except (TypeError, ValueError):
-            low = high = math.nan
-        if not 0 < high - low < math.inf:
-            raise InputError(f"Bounds must be two finite numbers, the lower first, not {bounds!r}.")
-        return Scale(layout.kind, low, high)
-
-    def to_losses(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def to_losses(self, values: Floats) -> Floats:
+        """Return the file's numbers as losses."""
         return (self.high - values if self.kind == "reward" else values - self.low) / (self.high - self.low)
 
     def from_loss(self, loss: float) -> float:
-        """A mean loss in the file's own terms; for labels, the share of right answers."""
+        """Return a mean loss in the file's own units. For labels, that is the share of right answers."""
         width = self.high - self.low
         return self.low + loss * width if self.kind == "loss" else self.high - loss * width
 
 
-def read_losses(chunks: Iterable[Chunk], columns: Sequence[str], scale: Scale) -> NDArray[np.float64]:
+def read_losses(chunks: Iterable[Chunk], columns: Sequence[str], scale: Scale) -> Floats:
+    """Return the losses [T, K], and refuse any outcome outside the bounds."""
     problem = f"is outside the bounds {scale.low:g} to {scale.high:g}; declare wider ones with --bounds"
     gathered = bytearray()  # it grows in place, where joining a list of arrays would hold everything twice
     for chunk in chunks:
@@ -60,27 +47,24 @@ def read_losses(chunks: Iterable[Chunk], columns: Sequence[str], scale: Scale) -
     return np.frombuffer(gathered).reshape(-1, len(columns))
 
 
-def is_gap(key: str) -> bool:
-    """A marker of a missing value, or a spreadsheet's error such as #DIV/0!."""
-    return key in MISSING or (key.startswith("#") and key.endswith(("!", "?")))
-
-
-def read_labels(chunks: Iterable[Chunk], column: str, spellings: Spellings, exact: bool) -> Codes:
-    """The code of each row's label."""
-    parts = []
+def read_labels(chunks: Iterable[Chunk], column: str, exact: bool) -> tuple[list[str], Picks]:
+    """Return the labels' different names, and each row's place among them. No spellings are merged yet."""
+    labels, parts = ActionResolver(matching="exact"), []
+    encoder = ActionEncoder(lambda cell: ABSTAIN if _is_missing(cell, exact) else labels.declare(cell))
     for chunk in chunks:
-        seen = len(spellings.texts)
-        codes = spellings.encode(chunk, [column])[:, 0]
-        keys = {code: action_key(text) for code, text in enumerate(spellings.texts[seen:], seen)}
-        missing = [code for code, key in keys.items() if not key or (is_gap(key) and not exact)]
-        if (faults := np.isin(codes, [EMPTY, *missing])).any():
-            row = int(faults.argmax())
-            cell = chunk.frame[column][row]
-            hint = f" (if {quote(cell)} is an action, pass --exact-names)" if keys.get(codes[row]) else ""
+        parts.append(codes := encode_columns(chunk, [column], encoder, labels)[:, 0])
+        if codes.min() == ABSTAIN:
+            cell = chunk.frame[column][row := int(codes.argmin())]
+            hint = f" (if {quote(cell)} is an action, pass --exact-names)" if str(cell or "").strip() else ""
             raise chunk.error(row, column, f"the label is missing{hint}")
-        parts.append(codes)
-    labels = np.concatenate(parts)
-    last = action_key(spellings.texts[labels[-1]])
-    if last in ("total", "totals", "grand total") and (labels == labels[-1]).sum() == 1 and not exact:
+    codes = np.concatenate(parts)
+    is_total = action_key(labels.names[codes[-1]]) in ("total", "totals", "grand total")
+    if is_total and (codes == codes[-1]).sum() == 1 and not exact:
         raise chunk.error(len(chunk) - 1, column, "this looks like a row of totals; delete it")
-    return labels
+    return labels.names, codes
+
+
+def _is_missing(cell: str, exact: bool) -> bool:
+    """Return whether a label is blank or, unless `exact`, a marker such as NA or an error such as #REF!."""
+    key = action_key(cell)
+    return not key or (not exact and (key in MISSING or (key.startswith("#") and key.endswith(("!", "?")))))

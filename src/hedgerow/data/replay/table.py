@@ -4,20 +4,32 @@ The file is streamed two or three times (outcomes, named advice, probabilities),
 allocated once at its final size and nothing else grows with the number of rows.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow.data.files.chunks import Chunk
+from hedgerow import checks
+from hedgerow.data.actions import ActionResolver
+from hedgerow.data.advice import ActionEncoder
+from hedgerow.data.files.chunks import Chunk, holds_scalars
+from hedgerow.data.files.numbers import checked_bounds
 from hedgerow.data.files.table_file import TableFile, TableSource
-from hedgerow.data.replay.actions import Actions, settle_actions
-from hedgerow.data.replay.advice import read_picks, read_probabilities
-from hedgerow.data.replay.experts import Samples, find_experts
-from hedgerow.data.replay.layout import find_layout
+from hedgerow.data.layout import group_codes
+from hedgerow.data.names import action_key, column_key, list_names, quote
+from hedgerow.data.replay.advice import code_type, read_advice
+from hedgerow.data.replay.experts import find_experts, infer_actions
 from hedgerow.data.replay.outcomes import Scale, read_labels, read_losses
-from hedgerow.data.replay.spellings import Codes, Spellings, check_size
+from hedgerow.data.replay.roles import (
+    TableOptions,
+    find_candidates,
+    find_outcomes,
+    outcome_actions,
+    with_prefix,
+)
+from hedgerow.data.sample import ColumnSample
 from hedgerow.errors import InputError
 
 
@@ -26,93 +38,141 @@ class ReplayTable:
     """Exactly one of `labels` and `losses` is set; `experts` and `advice` are both set, or neither."""
 
     name: str
+    rounds: int
     actions: list[str]
-    labels: Codes | None  # [T] the right action
+    labels: NDArray[Any] | None  # [T] the right action
     losses: NDArray[np.float64] | None  # [T, K] in [0, 1]
     scale: Scale  # how the losses relate to the file's own numbers
     experts: list[str] | None
-    advice: Codes | NDArray[np.float64] | None  # [T, N], -1 abstains; or [T, N, K], a zero row abstains
+    advice: NDArray[Any] | None  # [T, N], where -1 abstains; or [T, N, K], where a row of zeros does
     left_out: dict[str, str]  # the columns that were judged not to be experts, and why
     cautions: list[str]  # every judgement made in reading, in words
 
-    @property
-    def rounds(self) -> int:
-        return max(len(outcomes) for outcomes in (self.labels, self.losses) if outcomes is not None)
+
+@dataclass(frozen=True)
+class AdviceTable:
+    """A replay table without its outcomes."""
+
+    name: str
+    experts: list[str]
+    actions: list[str]
+    advice: NDArray[Any]
+    cautions: list[str]
 
 
-def read_replay_table(
-    source: TableSource,
-    *,
-    label: str | None = None,
-    experts: Sequence[str] | None = None,
-    ignore: Sequence[str] = (),
-    bounds: tuple[float, float] | None = None,
-    rows: int | None = None,
-    sheet: str | None = None,
-    exact_names: bool = False,
-    progress: Callable[[float, float | None], None] | None = None,
-) -> ReplayTable:
-    """Read and check a table. `hedgerow.replay` describes the arguments."""
-    if rows is not None and (not isinstance(rows, int | np.integer) or rows < 1):
-        raise InputError(f"rows must be a whole number, at least 1, not {rows!r}.")
-    file = TableFile(source, expect=[label] if label else ["label", "loss:", "reward:"], sheet=sheet)
-    layout = find_layout(file, label, experts, ignore)
-    scale = Scale.of(layout, bounds)
-    spellings, samples = Spellings(), Samples(layout.candidates)
-
-    def chunks(columns: Sequence[str], total: int | None = None) -> Iterator[Chunk]:
-        done = 0
-        for chunk in file.chunks(columns, rows=total or rows):
-            yield chunk
-            done += len(chunk)
-            if progress:
-                progress(done, total)
-        if total not in (None, done):
-            raise InputError(f"{file.name} changed while it was being read.")
-
-    labels = losses = None
-    first_pass = samples.taken_from(chunks([*layout.outcomes, *layout.candidates]))
-    if layout.label:
-        labels = read_labels(first_pass, layout.label, spellings, exact_names)
-        rounds = len(labels)
+def read_replay_table(source: TableSource, **given: Any) -> ReplayTable:
+    """Read and check a table of outcomes and advice. The keywords are the fields of `TableOptions`."""
+    options = TableOptions(**given)
+    expect = [options.label] if options.label else ["label", "loss:", "reward:"]
+    file = TableFile(source, expect=expect, sheet=options.sheet)
+    kind, outcomes = find_outcomes(file, options)
+    if kind == "label" and options.bounds is not None:
+        raise InputError("Bounds apply to loss: and reward: columns; a label is just right or wrong.")
+    scale, reader = Scale(kind, *checked_bounds(options.bounds)), _TableReader(file, outcomes, options)
+    actions, labels, losses = reader.actions, None, None
+    if kind == "label":
+        names, labels = read_labels(reader.first_pass(), outcomes[0], options.exact_names)
+        for code in np.argsort(-np.bincount(labels), kind="stable"):  # the commonest spelling is shown
+            actions.resolve_observed(names[code])
     else:
-        spellings.add(layout.actions)
-        losses = read_losses(first_pass, layout.outcomes, scale)
-        rounds = len(losses)
-    known = Actions(spellings.texts, exact_names)
-    found = find_experts(layout, samples, known, file.name)
+        for column, action in outcome_actions(outcomes).items():
+            if not action:
+                raise InputError(f"{file.name}, column {quote(column)}: an action must follow the colon.")
+            actions.declare(action)
+        actions.closed = True
+        group_codes(outcome_actions(outcomes), actions)  # refuses two columns for one action
+        losses = read_losses(reader.first_pass(), outcomes, scale)
 
-    check_size(rounds * len(found.named) * 2, "advice")
-    picks = np.empty((rounds, 0), np.int16)
-    if found.named:
-        allowed = None if layout.label else known
-        picks = read_picks(chunks(found.named, rounds), rounds, found.named, spellings, allowed)
-    actions, cautions = settle_actions(known, spellings, found.group_actions, labels, picks)
-    recode = actions.codes(spellings.texts)
-    picks = recode_in_place(picks, recode)
-    advice: Codes | NDArray[np.float64] = picks
-    if found.groups:
-        advice = read_probabilities(chunks(found.group_columns, rounds), found, actions, picks)
-    if found.names and not (advice.any() if found.groups else advice.max() >= 0):
+    experts, left_out = find_experts(reader.sample, actions, options.experts is not None)
+    if labels is not None and left_out and not experts:
+        raise InputError(
+            f"{file.name} has no experts: no column names the actions of {quote(outcomes[0])}, "
+            f"which are {list_names(actions.names)}."
+        )
+    advice, final = read_advice(reader.chunks, reader.rounds, experts, actions)
+    if experts and not (advice.any() if advice.ndim == 3 else advice.max() >= 0):
         raise InputError(f"In {file.name}, no expert ever gives advice.")
-
+    if labels is not None:
+        recode = [final.find(actions.names[actions.observed[name]]) for name in names]
+        labels = np.array(recode, code_type(final))[labels]
     return ReplayTable(
         name=file.name,
-        actions=actions.names,
-        labels=None if labels is None else recode[labels],
+        rounds=reader.rounds,
+        actions=final.names,
+        labels=labels,
         losses=losses,
         scale=scale,
-        experts=found.names or None,
-        advice=advice if found.names else None,
-        left_out=found.left_out,
-        cautions=found.cautions() + cautions,
+        experts=list(experts) or None,
+        advice=advice if experts else None,
+        left_out=left_out,
+        cautions=[*_left_out_cautions(left_out), *(() if labels is None else _label_cautions(actions))],
     )
 
 
-def recode_in_place(picks: Codes, recode: Codes) -> Codes:
-    """`recode[picks]`, without NumPy's copy of all the indices as 64-bit integers."""
-    result = picks if picks.dtype == recode.dtype else np.empty(picks.shape, recode.dtype)
-    step = max(2**20 // max(picks.shape[1], 1), 1)
-    for start in range(0, len(picks), step):
-        result[start : start + step] = recode[picks[start : start + step]]
-    return result
+def read_advice_table(source: TableSource, **given: Any) -> AdviceTable:
+    """Read only the advice. Outcome columns help to name the actions, but may be absent or empty."""
+    options = TableOptions(**given)
+    file = TableFile(source, expect=[options.label] if options.label else [], sheet=options.sheet)
+    labels = [name for name in file.columns if column_key(name) == "label"]
+    labels = [file.column(options.label)] if options.label else labels
+    scores = with_prefix(file.columns, "loss") + with_prefix(file.columns, "reward")
+    reader, chosen = _TableReader(file, labels + scores, options), options.experts is not None
+    actions, encoder = reader.actions, ActionEncoder(reader.actions.resolve_observed)
+    for action in filter(None, outcome_actions(scores).values()):
+        actions.declare(action)
+    for chunk in reader.first_pass():
+        for cells in filter(holds_scalars, map(chunk.frame.get_column, labels)):
+            encoder.encode(cells)
+    actions.observed.clear()  # only the actions that are advised count
+    infer_actions(reader.sample, actions, chosen)
+    experts, left_out = find_experts(reader.sample, actions, chosen)
+    if not experts or not actions.names:
+        raise InputError(f"{file.name} has no columns of advice; name them with --experts.")
+    advice, final = read_advice(reader.chunks, reader.rounds, experts, actions)
+    cautions = list(_left_out_cautions(left_out))
+    if not labels + scores and "none" in map(action_key, actions.abstentions):
+        cautions.append("'none' was read as an abstention; if it is an action, pass --exact-names.")
+    return AdviceTable(file.name, list(experts), final.names, advice, cautions)
+
+
+class _TableReader:
+    """The passes over one table. The first counts its rows and samples the columns that may be experts."""
+
+    def __init__(self, file: TableFile, outcomes: list[str], options: TableOptions) -> None:
+        self.file, self.outcomes, self.progress = file, outcomes, options.progress
+        self.limit = None if options.rows is None else checks.whole("rows", options.rows)
+        self.sample, self.rounds = ColumnSample(find_candidates(file, outcomes, options)), 0
+        self.actions = ActionResolver(matching="exact" if options.exact_names else "loose")
+
+    def first_pass(self) -> Iterator[Chunk]:
+        for chunk in self.chunks([*self.outcomes, *self.sample.cells]):
+            self.sample.add(chunk.frame)
+            yield chunk
+
+    def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
+        done = 0
+        for chunk in self.file.chunks(columns or None, rows=self.rounds or self.limit):
+            yield chunk
+            done += len(chunk)
+            if self.progress:
+                self.progress(done, self.rounds or None)
+        if self.rounds not in (0, done):
+            raise InputError(f"{self.file.name} changed while it was being read.")
+        self.rounds = done
+
+
+def _left_out_cautions(left_out: dict[str, str]) -> Iterator[str]:
+    if reasons := [f"{quote(column)} ({why})" for column, why in left_out.items()]:
+        more = f", and {len(reasons) - 5:,} more" if len(reasons) > 5 else ""
+        yield f"Not read as experts: {', '.join(reasons[:5])}{more}. Choose with --experts or --ignore."
+
+
+def _label_cautions(actions: ActionResolver) -> Iterator[str]:
+    """Yield the signs of typing slips, such as an action that only the labels or only the experts name."""
+    labels = set(actions.observed.values())
+    if merged := actions.merged_spellings():
+        yield f"Labels such as {merged} were read as one action; --exact-names keeps them apart."
+    if wrong := [actions.names[code] for code in sorted(actions.advised - labels)]:
+        yield f"No label is ever {list_names(wrong, 'or')}, so that advice always counts as wrong."
+    if actions.advised and (missed := [actions.names[code] for code in sorted(labels - actions.advised)]):
+        yield f"No expert ever advises {list_names(missed, 'or')}, so all are wrong where that is the label."

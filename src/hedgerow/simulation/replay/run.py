@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from hedgerow.algorithms import DEFAULT
-from hedgerow.data.files.headers import list_names
 from hedgerow.data.files.table_file import TableSource
+from hedgerow.data.names import list_names
 from hedgerow.data.replay.table import ReplayTable, read_replay_table
 from hedgerow.environments import Table
 from hedgerow.errors import InputError, UnsupportedError
