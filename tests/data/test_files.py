@@ -7,7 +7,6 @@ import pytest
 import xlsxwriter
 
 from hedgerow.data.files import delimited
-from hedgerow.data.files.numbers import parse_numbers
 from hedgerow.data.files.table_file import TableFile
 from hedgerow.data.names import action_key
 from hedgerow.errors import InputError
@@ -109,7 +108,8 @@ def test_a_damaged_file_is_refused(write, name):
     ],
 )
 def test_typed_numbers(cells, numbers):
-    assert parse_numbers(pl.Series(cells)).to_list() == numbers
+    (chunk,) = TableFile({"cells": cells}).chunks()
+    assert chunk.optional_numbers("cells").fill_nan(None).to_list() == numbers
 
 
 @pytest.mark.parametrize("block", [1, 10_000])

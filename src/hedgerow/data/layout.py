@@ -23,14 +23,12 @@ def find_groups(headers: Iterable[str], actions: ActionResolver, prefix: str = "
     A `prefix` before the expert's name is dropped.
     """
     splits = {header: split_header(header.removeprefix(prefix)) for header in headers}
-    known = {
-        header: [(expert, action) for expert, action in options if actions.find(action) >= 0][:1]
-        for header, options in splits.items()
-    }
-    experts = {expert for found in known.values() for expert, _ in found}
+    known = {header: [split for split in splits[header] if actions.find(split[1]) >= 0] for header in splits}
+    experts = {found[0][0] for found in known.values() if found}
     groups: dict[str, ColumnGroup] = {}
     for header, options in splits.items():
-        for expert, action in known[header] or [split for split in options if split[0] in experts][-1:]:
+        # Prefer the longest known action, and then the longest name of an expert that other columns show.
+        for expert, action in known[header][:1] or [split for split in options if split[0] in experts][-1:]:
             groups.setdefault(expert, {})[header] = action
     return groups
 

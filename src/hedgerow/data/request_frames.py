@@ -1,6 +1,8 @@
 """Requests held in Polars or pandas, as the plain Python values that a bandit or a client takes."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from hedgerow.data.actions import ABSTAIN, UNKNOWN, ActionResolver
@@ -9,13 +11,12 @@ from hedgerow.data.names import column_key
 from hedgerow.errors import InputError
 
 Members = tuple[Sequence[Any], Sequence[Any]]  # the names of a bandit's experts, and of its actions
-Columns = list[tuple[Any, list[Any]]]  # each header with its cells
 
 
 class FrameReader:
     """Reads frames of advice by the rules for tables, and returns rows that hold the bandit's own names.
 
-    A header or a cell that matches no name is passed on, for the bandit to refuse.
+    A header or a cell that matches no name is passed on, for the bandit to refuse. Threads may share a reader.
 
     Args:
         members: Returns the bandit's current names. A client must ask the service for them, so this is
@@ -24,64 +25,75 @@ class FrameReader:
 
     def __init__(self, members: Callable[[], Members]) -> None:
         self._members = members
-        self._learn_names(((), ()))
+        self._names = _BanditNames(((), ()))
 
     def rows(self, batch: Any) -> Any:
         """Return a dict by expert for each row of a frame. Any other batch is returned as it is."""
         if hasattr(batch, "to_dicts"):
-            cells = [column.to_list() for column in batch.get_columns()]
+            rows = batch.rows()
         elif hasattr(batch, "iterrows"):
-            cells = batch.astype(object).to_numpy(na_value=None).T.tolist()
+            rows = batch.astype(object).to_numpy(na_value=None).tolist()
         else:
             return batch
         headers = list(batch.columns)
-        if not self._experts.issuperset(headers) or any(map(self._inexact, cells)):
-            if (members := self._members()) != self._names:
-                self._learn_names(members)
-            columns = list(self._resolve(list(zip(headers, cells, strict=True))))
-            headers, cells = [header for header, _ in columns], [column for _, column in columns]
+        if rows and not self._names.match_exactly(headers, rows):
+            if (members := self._members()) != self._names.members:
+                self._names = _BanditNames(members)
+            advice = list(self._names.resolve(headers, list(zip(*rows, strict=True))))
+            headers = [expert for expert, _ in advice]
+            rows = zip(*(cells for _, cells in advice), strict=True)
         if len(set(headers)) < len(headers):
             raise InputError(f"the advice has two columns named {max(headers, key=headers.count)!r}")
-        return [dict(zip(headers, row, strict=True)) for row in zip(*cells, strict=True)]
+        return [dict(zip(headers, row, strict=True)) for row in rows]
 
-    def _learn_names(self, members: Members) -> None:
-        experts, actions = self._names = members
-        self._experts, self._resolver = set(experts), ActionResolver(actions)
-        self._actions = {self._resolver.find(str(action)): action for action in actions} | {ABSTAIN: None}
-        positions = (i for i in range(-1, len(actions)) if self._resolver.find(str(i)) == UNKNOWN)
-        self._exact = {None, *actions, *positions}
-        self._experts_by_key: dict[str, list[Any]] = {}
+
+class _BanditNames:
+    """The lookups from a frame's headers and cells to one set of experts and actions."""
+
+    def __init__(self, members: Members) -> None:
+        experts, actions = self.members = members
+        self.experts, self.resolver = set(experts), ActionResolver(actions)
+        self.actions = {self.resolver.find(str(action)): action for action in actions} | {ABSTAIN: None}
+        positions = (i for i in range(-1, len(actions)) if self.resolver.find(str(i)) == UNKNOWN)
+        self.exact_cells = {None, *actions, *positions}
+        self.experts_by_key: dict[str, list[Any]] = {}
         for expert in experts:
-            self._experts_by_key.setdefault(column_key(str(expert)), []).append(expert)
+            self.experts_by_key.setdefault(column_key(str(expert)), []).append(expert)
 
-    def _inexact(self, cells: list[Any]) -> set[Any]:
-        try:
-            return set(cells) - self._exact
-        except TypeError:  # lists and dicts keep exact names
-            return set()
+    def match_exactly(self, headers: list[Any], rows: list[Any]) -> bool:
+        with suppress(TypeError):  # a cell is a list or a dict
+            return self.experts.issuperset(headers) and self.exact_cells.issuperset(chain.from_iterable(rows))
+        return False
 
-    def _resolve(self, columns: Columns) -> Iterator[tuple[Any, list[Any]]]:
+    def resolve(self, headers: list[Any], columns: list[Any]) -> Iterator[tuple[Any, Sequence[Any]]]:
         """Yield each expert's name and advice."""
-        others = [header for header, _ in columns if self._expert(header) not in self._experts]
-        groups = find_groups(map(str, others), self._resolver)
+        others = [str(header) for header in headers if self.expert(header) not in self.experts]
+        groups = find_groups(others, self.resolver)
         grouped = {header for group in groups.values() for header in group}
-        for header, cells in columns:
+        for header, cells in zip(headers, columns, strict=True):
             if header not in grouped:
-                codes = {cell: self._resolver.find(str(cell)) for cell in self._inexact(cells)}
-                meant = {cell: self._actions.get(code, cell) for cell, code in codes.items()}
-                yield self._expert(header), list(map(meant.get, cells, cells)) if meant else cells
+                yield self.expert(header), self.named_actions(cells)
         for expert, group in groups.items():
-            actions = [self._actions[code] for code in group_codes(group, self._resolver)]
-            rows = zip(*(_numbers(cells) for header, cells in columns if header in group), strict=True)
-            yield self._expert(expert), [dict(zip(actions, row, strict=True)) for row in rows]
+            actions = [self.actions[code] for code in group_codes(group, self.resolver)]
+            shares = [_numbers(columns[i]) for i, header in enumerate(headers) if header in group]
+            rows = zip(*shares, strict=True)
+            yield self.expert(expert), [dict(zip(actions, row, strict=True)) for row in rows]
 
-    def _expert(self, header: Any) -> Any:
+    def expert(self, header: Any) -> Any:
         """Return the only expert whose name differs from `header` just in case and spacing, or `header`."""
-        matches = [] if header in self._experts else self._experts_by_key.get(column_key(str(header)), [])
+        matches = [] if header in self.experts else self.experts_by_key.get(column_key(str(header)), [])
         return matches[0] if len(matches) == 1 else header
 
+    def named_actions(self, cells: Sequence[Any]) -> Sequence[Any]:
+        """Return the action that each cell means. A column of lists or dicts keeps exact names."""
+        with suppress(TypeError):
+            inexact = set(cells) - self.exact_cells
+            meanings = {cell: self.actions.get(self.resolver.find(str(cell)), cell) for cell in inexact}
+            return list(map(meanings.get, cells, cells))
+        return cells
 
-def _numbers(cells: list[Any]) -> list[float]:
+
+def _numbers(cells: Sequence[Any]) -> list[float]:
     import polars as pl  # only now, since a client may never need it
 
     from hedgerow.data.files.numbers import read_numbers

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from hedgerow.data.actions import ABSTAIN, ActionResolver
-from hedgerow.data.advice import read_probabilities
+from hedgerow.data.actions import ABSTAIN, UNKNOWN, ActionResolver
 from hedgerow.data.files.chunks import holds_scalars
+from hedgerow.data.files.numbers import read_numbers
 from hedgerow.data.layout import AdviceColumns, ColumnGroup, find_groups
 from hedgerow.kernels.arrays import Floats
 from hedgerow.kernels.validate import are_probabilities
@@ -17,27 +17,31 @@ SAMPLE_CELLS = 500
 
 
 class ColumnSample:
-    """The first filled cells of each column, however far down they are."""
+    """The first filled cells of each column, however far down they are.
+
+    `cells` counts them as text. It leaves out the columns of lists, objects and the like.
+    """
 
     def __init__(self, columns: Iterable[str]) -> None:
-        self.cells: dict[str, Counter[str]] = {column: Counter() for column in columns}
-        self.unreadable: dict[str, pl.DataType] = {}  # the columns of lists, objects and the like
+        self.columns = list(columns)
+        self.cells: dict[str, Counter[str]] = {column: Counter() for column in self.columns}
         self._needed, self._rows = dict.fromkeys(self.cells, SAMPLE_CELLS), 0
         # A column that may be EXPERT:ACTION also keeps each cell's row and number, to sum across columns.
         self._numbers = {column: np.empty((2, 0)) for column in self.cells if ":" in column}
 
     def add(self, frame: pl.DataFrame) -> None:
         """Take the cells that are still needed from the table's next rows."""
-        for column in filter(self._needed.get, self.cells):
+        for column in filter(self._needed.get, list(self.cells)):
             if not holds_scalars(cells := frame.get_column(column)):
-                self.unreadable[column] = cells.dtype
+                del self.cells[column]
+                self._numbers.pop(column, None)
                 continue
             filled = cells.drop_nulls().head(self._needed[column])
             self._needed[column] -= len(filled)
             self.cells[column].update(filled.cast(pl.String).to_list())
             if column in self._numbers:
                 rows = np.flatnonzero(cells.is_not_null().to_numpy())[: len(filled)] + self._rows
-                numbers = read_probabilities([filled])[:, 0]
+                numbers = read_numbers(filled).fill_null(0).to_numpy()
                 self._numbers[column] = np.hstack([self._numbers[column], [rows, numbers]])
         self._rows += frame.height
 
@@ -53,19 +57,12 @@ class ColumnSample:
         Columns of numbers headed EXPERT:ACTION form a group, unless EXPERT is a column too. A `prefix`
         before an expert's name is dropped.
         """
-        names = {
-            column: column.removeprefix(prefix) for column in self.cells if column not in self.unreadable
-        }
-        numeric = [
-            name for name, (_, cells) in self._numbers.items() if 2 * np.isnan(cells).sum() <= len(cells)
-        ]
-        groups, singles = find_groups(numeric, actions, prefix), set(names.values())
-        grouped = {
-            column: (expert, group)
-            for expert, group in groups.items()
-            if expert not in singles and self._holds_probabilities(group, actions)
-            for column in group
-        }
+        numeric = [name for name, found in self._numbers.items() if 2 * np.isnan(found).sum() <= len(found.T)]
+        names = {column: column.removeprefix(prefix) for column in self.cells}
+        singles, grouped = set(names.values()), {}
+        for expert, group in find_groups(numeric, actions, prefix).items():
+            if expert not in singles and self._holds_probabilities(group, actions):
+                grouped.update(dict.fromkeys(group, (expert, group)))
         return dict(grouped.get(column, (name, column)) for column, name in names.items())
 
     def _holds_probabilities(self, group: ColumnGroup, actions: ActionResolver) -> bool:
@@ -80,3 +77,22 @@ def known_share(cells: Counter[str], actions: ActionResolver) -> tuple[Counter[s
     codes = {cell: actions.find(cell) for cell in cells}
     answers = Counter({cell: count for cell, count in cells.items() if codes[cell] != ABSTAIN})
     return answers, sum(cells[cell] for cell in answers if codes[cell] >= 0) / max(answers.total(), 1)
+
+
+def holds_actions(cells: Counter[str], actions: ActionResolver) -> bool:
+    """Return whether these cells look like advice. Numbers can match by chance, so most of them must."""
+    answers, share = known_share(cells, actions)
+    numbers = pl.Series(list(answers), dtype=pl.String).cast(pl.Float64, strict=False)
+    if numbers.has_nulls():
+        return share > 0
+    fractions = [cell for cell, number in zip(answers, numbers, strict=True) if number % 1]
+    return share > 0.5 and UNKNOWN not in map(actions.find, fractions)
+
+
+def holds_fractions(cells: pl.Series, actions: ActionResolver) -> bool:
+    """Return whether cells that should name actions look like probabilities instead."""
+    if cells.dtype.is_integer():
+        return False
+    text = cells.drop_nulls().head(SAMPLE_CELLS).cast(pl.String)
+    numbers = text.cast(pl.Float64, strict=False)
+    return bool(((numbers > 0) & (numbers < 1)).any()) and not holds_actions(Counter(text), actions)

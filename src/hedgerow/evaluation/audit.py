@@ -88,7 +88,6 @@ class ProbabilityAudit:
 
     def _significant(self, excess: Floats, squares: Floats) -> list[int]:
         """Return the positions whose excess is too large to be noise, the largest first."""
-        limits = margins(
-            np.maximum(squares, 0), np.array(FALSE_ALARM_RATE / 2 / len(excess)), self.max_weight
-        )
+        rate = np.array(FALSE_ALARM_RATE / 2 / len(excess))
+        limits = margins(np.maximum(squares, 0), rate, self.max_weight)
         return sorted(np.flatnonzero(excess > limits).tolist(), key=lambda i: -excess[i])

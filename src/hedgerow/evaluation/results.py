@@ -93,10 +93,8 @@ class Evaluation:
         blocks += [Facts(facts), Section("Policies", _policy_blocks(self))]
         if reasons := [[reason, f"{rows:,}"] for reason, rows in self.skipped.items()]:
             blocks.append(Section("Skipped rows", [Table(["Reason", "Rows"], reasons)]))
-        if ignored := self.ignored:
-            blocks.append(
-                Note(f"Not taken for policies, as they do not hold actions: {list_names(ignored)}.")
-            )
+        if self.ignored:
+            blocks.append(Note(f"Not read as policies, as they hold no actions: {list_names(self.ignored)}."))
         return blocks
 
     def report(self, path: str | os.PathLike[str], subtitle: str = "") -> None:
@@ -149,9 +147,8 @@ def _policy_blocks(result: Evaluation) -> list[Block]:
     difference = [] if result.incumbent is None else ["Difference"]
     headers = ["Policy", "Value", f"{level} interval", *difference, "IPS", "SNIPS", "DR", "Effective rows"]
     chosen = [i for i, row in enumerate(rows) if row["policy"] == result.verdict.expert]
-    notes = [f"These are the best {MAX_SHOWN} of {result.policies.height:,}."] * (
-        result.policies.height > MAX_SHOWN
-    )
+    total = result.policies.height
+    notes = [f"These are the best {MAX_SHOWN} of {total:,}."] if total > MAX_SHOWN else []
     if not result.alarms:
         notes.append(f"With {level} confidence all the intervals hold at once, however often you look.")
     notes.append("IPS, SNIPS and DR are the plain, self-normalised and doubly robust weighted means.")

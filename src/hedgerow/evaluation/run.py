@@ -21,6 +21,7 @@ from hedgerow.evaluation.audit import ProbabilityAudit
 from hedgerow.evaluation.results import Evaluation
 from hedgerow.evaluation.robust import DoublyRobust, LoggedRounds
 from hedgerow.evaluation.segments import Segments
+from hedgerow.kernels.arrays import Floats
 
 CONTRADICTED = "Cannot tell: the log contradicts its own probabilities, so no interval here can be trusted."
 
@@ -96,24 +97,25 @@ def evaluate(
     del selector  # this frees its batch of rows
 
     baseline = None if incumbent is None else names.index(str(incumbent))
-    empty = verdict.Leaderboard(verdict.start(len(names), 1, baseline), names, confidence=confidence)
-    empty.verdict(tolerance)  # this refuses bad settings before the log is read
-    del empty
-    totals = _Totals(source, chosen, segments, baseline, progress)
+    totals = _Totals(len(names), baseline, segments)
+    # This refuses bad settings before the log is read.
+    verdict.Leaderboard(totals.evidence, names, confidence=confidence).verdict(tolerance)
+    totals.add(source, chosen, progress)
     if any(source.actions.find(cell) >= 0 for cell in source.actions.abstentions):
         # A word such as `none` was read as abstaining, and a later row showed that it is an action.
-        totals = _Totals(source, chosen, segments, baseline, progress)
+        totals = _Totals(len(names), baseline, segments)
+        totals.add(source, chosen, progress)
 
-    (worst, best), audit, sums = source.bounds, totals.audit, totals.robust.sums
+    worst, best = source.bounds
+    audit, sums, discarded = totals.audit, totals.robust.sums, source.skipped[DISCARDED]
     leaderboard = verdict.Leaderboard(
-        totals.evidence,
-        names,
-        units=source.bounds,
-        confidence=confidence,
-        discarded=source.skipped[DISCARDED],
+        totals.evidence, names, units=source.bounds, confidence=confidence, discarded=discarded
     )
-    robust = worst + (best - worst) * totals.robust.values
-    table = _policy_table(leaderboard.leaderboard(baseline, estimators=True), chosen, robust, incumbent)
+    partial = [name for name in names if chosen[name].partial]
+    robust = np.where(np.isin(names, partial), np.nan, worst + (best - worst) * totals.robust.values)
+    table = _policy_table(leaderboard.leaderboard(baseline, estimators=True), names, robust)
+    if baseline is not None:
+        table = _without_unknown_differences(table, partial, names[baseline])
     effective_rows = dict(table["policy", "effective_rows"].iter_rows())
     effective = np.array([effective_rows[name] for name in names], np.float64)
     outcome = leaderboard.verdict(tolerance)
@@ -141,56 +143,42 @@ def evaluate(
 class _Totals:
     """Everything that one pass over the log adds up."""
 
-    def __init__(
-        self,
-        log: Log,
-        policies: dict[str, CandidatePolicy],
-        segments: Segments,
-        baseline: int | None,
-        progress: Any,
-    ) -> None:
-        self.evidence, self.rows = verdict.start(len(policies), 1, baseline), 0
-        self.robust, self.audit = DoublyRobust(len(policies), segments.layers), ProbabilityAudit()
+    def __init__(self, policies: int, baseline: int | None, segments: Segments) -> None:
+        self.evidence = verdict.start(policies, 1, baseline)
+        self.robust = DoublyRobust(policies, segments.layers)
+        self.audit, self.segments, self.rows = ProbabilityAudit(), segments, 0
+
+    def add(self, log: Log, policies: dict[str, CandidatePolicy], progress: Any) -> None:
         worst, best = log.bounds
-        for batch, advice in advised_batches(log, policies, list(segments.edges)):
-            rows, width = batch.rows, advice.shape[2] if advice.ndim == 3 else len(log.actions)
-            played, probabilities = (
-                rows["code"].to_numpy().astype(np.int64),
-                rows["probability"].to_numpy().copy(),
-            )
-            rewards = ((rows["reward"].to_numpy() - worst) / (best - worst)).clip(0, 1)
-            rounds = LoggedRounds(
-                played, probabilities, rewards, 1 / rows["kept"].to_numpy(), segments.of(batch)
-            )
+        for batch, advice in advised_batches(log, policies, list(self.segments.edges)):
+            played = batch.rows["code"].to_numpy().astype(np.int64)
+            probabilities = batch.rows["probability"].to_numpy().copy()
+            rewards = ((batch.rows["reward"].to_numpy() - worst) / (best - worst)).clip(0, 1)
+            weights = 1 / batch.rows["kept"].to_numpy()
+            rounds = LoggedRounds(played, probabilities, rewards, weights, self.segments.of(batch))
+            width = advice.shape[2] if advice.ndim == 3 else len(log.actions)
             if width != self.evidence.actions.shape[1]:
                 self.evidence = verdict.resize(self.evidence, len(policies), width)
-            verdict.feed(self.evidence, advice, played, probabilities, rewards, weights=rounds.weights)
+            verdict.feed(self.evidence, advice, played, probabilities, rewards, weights=weights)
             self.robust.add(advice, rounds, width)
-            self.audit.add(rounds, rows["line"].to_numpy(), len(log.actions))
+            self.audit.add(rounds, batch.rows["line"].to_numpy(), len(log.actions))
             self.rows += len(batch)
             if progress:
                 progress(self.rows)
 
 
-def _policy_table(
-    leaderboard: pl.DataFrame, policies: dict[str, CandidatePolicy], robust: Any, incumbent: str | None
-) -> pl.DataFrame:
-    """Return the leaderboard with the doubly robust estimates, and without what partial policies leave unknown."""
+def _policy_table(leaderboard: pl.DataFrame, names: list[str], robust: Floats) -> pl.DataFrame:
+    """Return the leaderboard in a log's terms, with the doubly robust estimates."""
     table = leaderboard.rename({"expert": "policy", "effective_rounds": "effective_rows", "rounds": "rows"})
-    partial, values = (
-        [name for name in policies if policies[name].partial],
-        dict(zip(policies, robust, strict=True)),
-    )
-    column = pl.Series(
-        "dr", [None if name in partial else values[name] for name in table["policy"]], pl.Float64
-    )
-    table = table.insert_column(table.get_column_index("snips") + 1, column.fill_nan(None))
-    if incumbent is None:
-        return table
-    # Over only some of the rows, a difference needs both whole distributions. Its interval holds without them.
-    name, rows, incumbent = pl.col("policy"), pl.col("rows"), str(incumbent)
-    some_rows = (rows < rows.max()) | (rows.filter(name == incumbent).first() < rows.max())
-    unknown = some_rows & (name.is_in(partial) | (incumbent in partial)) & (name != incumbent)
+    values = table["policy"].replace_strict(names, robust).fill_nan(None).alias("dr")
+    return table.insert_column(table.get_column_index("snips") + 1, values)
+
+
+def _without_unknown_differences(table: pl.DataFrame, partial: list[str], incumbent: str) -> pl.DataFrame:
+    """Blank a difference over only some of the rows if either policy is partial. Its interval still holds."""
+    policy, rows = pl.col("policy"), pl.col("rows")
+    some_rows = (rows < rows.max()) | (rows.filter(policy == incumbent).first() < rows.max())
+    unknown = some_rows & (policy.is_in(partial) | (incumbent in partial)) & (policy != incumbent)
     return table.with_columns(pl.when(~unknown).then("difference"))
 
 

@@ -66,7 +66,6 @@ class Chunk:
         if not (good := np.isfinite(values)).all():
             cell = normalise(self.frame[column].slice(int(good.argmin()), 1).cast(pl.String))
             two_ways = "can be read two ways; use decimal points and no thousands separators in this table"
-            self.require(
-                good, column, two_ways if cell.str.contains(AMBIGUOUS)[0] else "is not a finite number"
-            )
+            problem = two_ways if cell.str.contains(AMBIGUOUS)[0] else "is not a finite number"
+            self.require(good, column, problem)
         return values

@@ -5,6 +5,7 @@ never depends on where a file's chunks break.
 """
 
 import math
+import re
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -18,48 +19,31 @@ AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}%?$"
 COMMA_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?%?$"
 POINT_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?%?$"
 DECIMAL_MARKS = {  # the cells that show each decimal mark, unless they are ambiguous
-    ".": rf"^[-+]?\d*\.\d+(e[-+]?\d+)?%?$|{COMMA_THOUSANDS}",
+    ".": rf"^[-+]?(\d+\.\d*|\.\d+)(e[-+]?\d+)?%?$|{COMMA_THOUSANDS}",
     ",": r"^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+(e[-+]?\d+)?%?$",
 }
 
 # What replaces the separator in an ambiguous cell: "." for a decimal mark, "" for thousands, "?" to refuse.
 Separators = dict[str, str]
-ALWAYS_DECIMAL = {".": ".", ",": "."}
 
 
-def read_numbers(cells: pl.Series, separators: Callable[[], Separators] = ALWAYS_DECIMAL.copy) -> pl.Series:
+def read_numbers(cells: pl.Series, separators: Callable[[], Separators] | None = None) -> pl.Series:
     """Return floats, with null for an empty cell, such as `NA`, and NaN for any other that is no number.
 
-    By default `1,000` is 1, as it must be in a column of probabilities.
+    `separators` says how to read ambiguous cells. It may read the whole table, so it is called only if these
+    cells leave the question open. Without it, `1,000` is 1, as it must be in a column of probabilities.
     """
-    values = parse_numbers(cells, separators).fill_nan(None)
-    if values.null_count() > cells.null_count() and not cells.dtype.is_float():
-        text = cells.cast(pl.String)
-        bad = [
-            cell for cell in text.filter(values.is_null()).unique() if action_key(cell or "") not in MISSING
-        ]
-        return values.set(text.is_in(bad).fill_null(False), math.nan)
-    return values
-
-
-def parse_numbers(cells: pl.Series, separators: Callable[[], Separators] | None = None) -> pl.Series:
-    """Return floats, with null for a cell that is empty, no number, or still ambiguous.
-
-    Where `cells` are only part of a column, `separators` reads the rest. It is called only if needed.
-    """
-    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-        return cells.cast(pl.Float64)
-    text = cells.cast(pl.String)
-    separators = separators or (lambda: choose_separators(decimal_marks(text), ()))
-    plain = text.cast(pl.Float64, strict=False)
-    if plain.null_count() == text.null_count():
-        pointed = text.filter(text.str.contains(".", literal=True)).head(1000)
-        if not len(pointed) or not pointed.str.contains(AMBIGUOUS).all() or separators()["."] == ".":
-            return plain
+    typed = cells.dtype.is_numeric() or cells.dtype == pl.Boolean
+    text = cells if typed else cells.cast(pl.String)
+    values = text.cast(pl.Float64, strict=False)
+    plain = values.null_count() == text.null_count()
+    if typed or (plain and (not separators or _shows_decimal_point(text) or separators()["."] == ".")):
+        return values.fill_nan(None) if values.is_nan().any() else values
     spellings = text.drop_nulls().unique()
-    return text.replace_strict(
-        spellings, _parse(spellings, separators), default=None, return_dtype=pl.Float64
-    )
+    numbers = _parse(normalise(spellings), separators).fill_null(math.nan)
+    missing = [cell for cell in spellings.filter(numbers.is_nan()) if action_key(cell) in MISSING]
+    numbers = numbers.set(spellings.is_in(missing), None)
+    return text.replace_strict(spellings, numbers, default=None, return_dtype=pl.Float64)
 
 
 def checked_bounds(bounds: Any) -> tuple[float, float]:
@@ -75,7 +59,7 @@ def checked_bounds(bounds: Any) -> tuple[float, float]:
 
 def decimal_marks(text: pl.Series) -> set[str]:
     """Return the decimal marks used by the cells that can be read only one way."""
-    return _marks_in(normalise(text.filter(text.str.contains(r"^.{0,40}[.,]\d.{0,40}$")).unique()))
+    return _marks_in(normalise(text.filter(text.str.contains(r"^.{0,40}[.,].{0,40}$")).unique()))
 
 
 def choose_separators(column: Collection[str], table: Collection[str]) -> Separators:
@@ -98,19 +82,24 @@ def _marks_in(text: pl.Series) -> set[str]:
     return {mark for mark, pattern in DECIMAL_MARKS.items() if clear.str.contains(pattern).any()}
 
 
-def _parse(spellings: pl.Series, separators: Callable[[], Separators]) -> pl.Series:
-    text = normalise(spellings)
+def _shows_decimal_point(text: pl.Series) -> bool:
+    """Return whether plain numbers have no point, or have one that cannot be a thousands separator."""
+    if any(cell and "." in cell and not re.match(AMBIGUOUS, cell) for cell in text.head(20).to_list()):
+        return True
+    pointed = text.filter(text.str.contains(".", literal=True))
+    return not len(pointed) or not pointed.head(1000).str.contains(AMBIGUOUS).all()
+
+
+def _parse(text: pl.Series, separators: Callable[[], Separators] | None) -> pl.Series:
     ambiguous = text.str.contains(AMBIGUOUS)
     used = set(text.filter(ambiguous).str.extract("([.,])").unique())
-    replacements = separators() if used and not used <= _marks_in(text) else ALWAYS_DECIMAL
-    digits = (
-        pl.when(ambiguous)
-        .then(text.str.replace_many(replacements))
-        .when(text.str.contains(COMMA_THOUSANDS))
-        .then(text.str.replace_many({",": ""}))
-        .when(text.str.contains(POINT_THOUSANDS))
-        .then(text.str.replace_many({".": "", ",": "."}))
-        .otherwise(text.str.replace_many(ALWAYS_DECIMAL))
-    )
-    values = pl.select(digits).to_series().str.strip_suffix("%").cast(pl.Float64, strict=False)
-    return values / (text.str.ends_with("%").cast(pl.Float64) * 99 + 1)
+    chosen = separators() if separators and used and not used <= _marks_in(text) else {",": "."}
+    digits = text.str.replace(",", ".", literal=True)
+    for matches, replacements in [
+        (text.str.contains(COMMA_THOUSANDS), {",": ""}),
+        (text.str.contains(POINT_THOUSANDS), {".": "", ",": "."}),
+        (ambiguous, chosen),
+    ]:
+        digits = text.str.replace_many(replacements).zip_with(matches, digits) if matches.any() else digits
+    divisor = text.str.ends_with("%").cast(pl.Float64) * 99 + 1
+    return digits.str.strip_suffix("%").cast(pl.Float64, strict=False) / divisor

@@ -21,16 +21,13 @@ class SheetReader:
 
     def __init__(self, path: Path, expect: Sequence[str], sheet: str | None) -> None:
         sheets = read_sheets(path, sheet)
-        fitting = [
-            name
-            for name, cells in sheets.items()
-            if any(count_expected(row, expect) for row in cells.head(HEADER_ROWS).rows())
-        ]
-        names = fitting or [name for name, cells in sheets.items() if cells.height] or list(sheets)
+        tops = {name: cells.head(HEADER_ROWS).rows() for name, cells in sheets.items()}
+        fitting = [name for name, rows in tops.items() if any(count_expected(row, expect) for row in rows)]
+        names = fitting or [name for name, rows in tops.items() if rows] or list(sheets)
         if len(names) > 1 and (fitting or not expect):
             raise InputError(f"{path.name} has tables on {list_names(names)}; choose one with --sheet.")
         self.cells = sheets[names[0]]
-        self.header_row = find_header(self.cells.head(HEADER_ROWS).rows(), expect, path.name)
+        self.header_row = find_header(tops[names[0]], expect, path.name)
         self.header = self.cells.row(self.header_row)
 
     def read(self, positions: dict[str, int]) -> Iterator[Rows]:

@@ -40,9 +40,7 @@ def advised_batches(
             soft = partial or any(isinstance(advice, Probabilities) for advice in given.values())
             row_cells = len(given) * width if soft else len(given) + width * bool(offers)
             if row_cells > MAX_ROW_CELLS:
-                raise InputError(
-                    f"{len(given):,} policies times {width:,} actions is over {MAX_ROW_CELLS:,}."
-                )
+                raise InputError(f"Policies times actions is {row_cells:,}; the limit is {MAX_ROW_CELLS:,}.")
             for rows in _slices(len(batch), row_cells):
                 if soft:
                     advice = _stack_probabilities(list(given.values()), batch, rows, width)
@@ -65,9 +63,8 @@ def _slices(rows: int, width: int) -> Iterator[slice]:
 
 def _check_lengths(policies: dict[str, CandidatePolicy], decisions: int, *, finished: bool) -> None:
     for name, policy in policies.items():
-        if (length := policy.length) is not None and (
-            length != decisions if finished else length < decisions
-        ):
+        length = decisions if policy.length is None else policy.length
+        if length < decisions or (finished and length > decisions):
             amount = f"{decisions:,}" if finished else "more"
             raise InputError(f"Policy {quote(name)} has {length:,} rows, but the log has {amount} decisions.")
 
@@ -98,9 +95,8 @@ def _stack_probabilities(given: list[PolicyAdvice], batch: Batch, rows: slice, w
             write_probabilities(advice, rows, shares[:, i])
         else:
             spare -= 1
-            shares[np.arange(len(shares)), i, batch.rows["code"][rows].to_numpy()] = np.nan_to_num(
-                advice[rows]
-            )
+            played = batch.rows["code"][rows].to_numpy()
+            shares[np.arange(len(shares)), i, played] = np.nan_to_num(advice[rows])
             shares[:, i, spare] = np.nan_to_num(1 - advice[rows])
     return shares
 

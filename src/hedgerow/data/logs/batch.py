@@ -8,21 +8,19 @@ import polars as pl
 
 from hedgerow.kernels.arrays import Flags
 
-SCHEMA = pl.Schema(
-    {
-        "line": pl.Int64(),  # where the user finds the row
-        "index": pl.Int64(),  # its place among the log's decisions, from 0, skipped ones included
-        "id": pl.String(),
-        "action": pl.String(),
-        "probability": pl.Float64(),
-        "reward": pl.Float64(),  # in the user's units
-        "kept": pl.Float64(),  # the probability that the logger kept the row: 1 - pdrop
-        "slot": pl.Int64(),  # the position on the page, from 0
-        "offered": pl.List(pl.String),  # null if every action was
-        "skip": pl.String(),  # why the row cannot be used
-        "fault": pl.String(),  # the details, if that reason is a mistake in the file
-    }
-)
+SCHEMA: dict[str, Any] = {
+    "line": pl.Int64(),  # where the user finds the row
+    "index": pl.Int64(),  # its place among the log's decisions, from 0, skipped ones included
+    "id": pl.String(),
+    "action": pl.String(),
+    "probability": pl.Float64(),
+    "reward": pl.Float64(),  # in the user's units
+    "kept": pl.Float64(),  # the probability that the logger kept the row: 1 - pdrop
+    "slot": pl.Int64(),  # the position on the page, from 0
+    "offered": pl.List(pl.String),  # null if every action was
+    "skip": pl.String(),  # why the row cannot be used
+    "fault": pl.String(),  # the details, if that reason is a mistake in the file
+}
 
 
 @dataclass(frozen=True)
@@ -59,11 +57,11 @@ def standard_rows(**known: Any) -> pl.DataFrame:
     """Return a batch's `rows`, given series or arrays for some of SCHEMA's columns."""
     given = pl.DataFrame({"kept": 1.0, "slot": 0} | known)
     absent = [pl.lit(None, dtype).alias(name) for name, dtype in SCHEMA.items() if name not in given]
-    return given.with_columns(absent).select(SCHEMA.names()).cast(SCHEMA)
+    return given.with_columns(absent).select(list(SCHEMA)).cast(pl.Schema(SCHEMA))
 
 
 def mark_bad(rows: pl.DataFrame, bad: pl.Series, reason: str, fault: pl.Expr) -> pl.DataFrame:
     """Return `rows` with the `bad` ones marked as mistakes, except those that are already skipped."""
     new = pl.when(pl.lit(bad) & pl.col("skip").is_null())
-    marks = {"skip": new.then(pl.lit(reason)).otherwise("skip"), "fault": new.then(fault).otherwise("fault")}
-    return rows.with_columns(**marks) if bad.any() else rows
+    skip = new.then(pl.lit(reason)).otherwise("skip")
+    return rows.with_columns(skip=skip, fault=new.then(fault).otherwise("fault"))

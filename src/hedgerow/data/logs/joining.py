@@ -29,9 +29,7 @@ def join_advice(log: Log, source: TableSource, id: str | None) -> None:
             places = pl.select(pl.when(decisions).then(decisions.cum_sum() - 1)).to_series()
             found, rows = matcher.match(batch.rows["id"].filter(decisions)), batch.rows
             if key is not None:
-                fault = pl.format(
-                    "the id '{}' is not in {}", pl.col("id").str.slice(0, 60), pl.lit(table.name)
-                )
+                fault = pl.format("the id '{}' is not in ", pl.col("id").str.head(60)) + pl.lit(table.name)
                 fault = fault.fill_null(pl.lit(f"the row has no id to look up in {table.name}"))
                 rows = mark_bad(rows, found[key].gather(places).is_null(), "no advice", fault)
             cells = [*batch.cells, *(found[name].gather(places) for name in wanted if name in added)]

@@ -1,12 +1,15 @@
 """An open log: the checks that rows of every format pass, and the count of the rows that are skipped."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
 from hedgerow.data.actions import ABSTAIN, UNKNOWN, ActionResolver
 from hedgerow.data.advice import ActionEncoder
+from hedgerow.data.files.numbers import checked_bounds
 from hedgerow.data.logs.batch import Batch
 from hedgerow.data.logs.options import LogOptions
 from hedgerow.data.names import quote
@@ -27,26 +30,22 @@ CHECKS = {  # by the reason to skip a row: what a good row satisfies, and the me
     "bad reward": (pl.col("reward").is_finite(), "the reward is {reward}, but must be a finite number"),
 }
 
-ReadBatches = Callable[[list[str]], Iterator[Batch]]  # yields unchecked batches with these extra columns
 
-
+@dataclass
 class Log:
     """A log of any format, which can be read any number of times. The counts are of the latest reading."""
 
-    def __init__(
-        self,
-        format: str,
-        place: str,
-        options: LogOptions,
-        actions: ActionResolver,
-        columns: list[str],
-        read: ReadBatches,
-    ) -> None:
-        self.format, self.actions, self.read = format, actions, read
-        self.place = place  # what comes before a row's number in a message: "log.csv, line"
-        self.columns = columns  # those that hold advice or context
-        self.joined_columns: list[str] = []  # those among them that come from a second table
-        self.bounds, self.skip_bad_rows = options.worst_and_best(), options.skip_bad_rows
+    format: str
+    place: str  # what comes before a row's number in a message: "log.csv, line"
+    options: LogOptions
+    actions: ActionResolver
+    columns: list[str]  # those that hold advice or context
+    read: Callable[[list[str]], Iterator[Batch]]  # yields unchecked batches with these columns
+    joined_columns: Sequence[str] = ()  # those that come from a second table
+
+    def __post_init__(self) -> None:
+        low, high = checked_bounds(self.options.bounds)
+        self.bounds = (low, high) if self.options.loss is None else (high, low)  # the worst and the best
         self._restart()
 
     def _restart(self) -> None:
@@ -67,6 +66,7 @@ class Log:
                 yield usable
         self.require_rows()
 
+    @cached_property
     def all_actions(self) -> list[int]:
         """Return the codes of the declared actions or else, by reading the whole log, of those played."""
         if self.actions.closed:
@@ -85,7 +85,7 @@ class Log:
 
     def reject(self, line: int, fault: str, reasons: Counter[str]) -> None:
         """Count bad rows if they may be skipped, or else refuse the first, which has this `line` and `fault`."""
-        if not self.skip_bad_rows:
+        if not self.options.skip_bad_rows:
             raise self.error(line, fault)
         self.skipped += reasons
         self.bad_rows += reasons.total()
@@ -101,11 +101,8 @@ class Log:
         first = bad.arg_true().head(1)
         if len(first) and not (len(outside) and outside[0] < first[0]):
             row = rows.row(first[0], named=True)
-            shown = {
-                key: "missing" if row[key] is None else f"{row[key]:.10g}"
-                for key in ("probability", "reward")
-            }
-            fault = row["fault"] or CHECKS[reasons[first[0]]][1].format(action=quote(row["action"]), **shown)
+            shown = {key: _shown(row[key]) for key in ("action", "probability", "reward")}
+            fault = row["fault"] or CHECKS[reasons[first[0]]][1].format(**shown)
             self.reject(row["line"], fault, _counted(reasons.filter(bad)))
         if len(outside):
             row = rows.row(outside[0], named=True)
@@ -114,6 +111,10 @@ class Log:
             raise self.error(row["line"], f"{fault}; give the range of outcomes with --bounds LOW HIGH")
         self.skipped += _counted(reasons.filter(~bad).drop_nulls())
         return batch.filter(usable)
+
+
+def _shown(cell: float | str | None) -> str:
+    return "missing" if cell is None else quote(cell) if isinstance(cell, str) else f"{cell:.10g}"
 
 
 def _counted(reasons: pl.Series) -> Counter[str]:

@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any
 
 from hedgerow.data.actions import MAX_ACTIONS, ActionResolver, Matching
-from hedgerow.data.files.numbers import checked_bounds
 from hedgerow.data.names import quote
 from hedgerow.errors import InputError
 
@@ -34,11 +33,6 @@ class LogOptions:
             raise InputError(f"The format is one of {', '.join(FORMATS)}, not {self.format!r}.")
         if self.reward is not None and self.loss is not None:
             raise InputError("Name a reward column or a loss column, not both.")
-
-    def worst_and_best(self) -> tuple[float, float]:
-        """Return the worst and the best outcome that is possible."""
-        low, high = checked_bounds(self.bounds)
-        return (low, high) if self.loss is None else (high, low)
 
     def refuse(self, kind: str, *names: str) -> None:
         """Refuse the options that mean nothing to this `kind` of log, rather than ignore them."""

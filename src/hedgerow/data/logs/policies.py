@@ -1,6 +1,5 @@
-"""Candidate policies given as arrays or functions. Each turns a batch of rows into advice for them."""
+"""The forms that a candidate policy takes. Each turns a batch of rows into advice for them."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,18 +9,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from hedgerow.data.actions import ABSTAIN, UNKNOWN, ActionResolver
-from hedgerow.data.advice import Probabilities
+from hedgerow.data.advice import Probabilities, read_probabilities
 from hedgerow.data.files.chunks import holds_scalars
+from hedgerow.data.files.numbers import read_numbers
+from hedgerow.data.layout import ColumnGroup, group_codes
 from hedgerow.data.logs.batch import Batch
 from hedgerow.data.logs.log import Log
 from hedgerow.data.names import quote
-from hedgerow.data.sample import SAMPLE_CELLS, known_share
+from hedgerow.data.sample import holds_fractions
 from hedgerow.errors import InputError
 from hedgerow.kernels.validate import are_probabilities
 
-PolicyAdvice = (
-    NDArray[Any] | Probabilities
-)  # an array holds a code for each row, unless the policy is partial
+PolicyAdvice = NDArray[Any] | Probabilities  # an array holds codes, unless the policy is partial
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,38 @@ class CandidatePolicy:
     columns: Sequence[str] = ()  # those that it reads
     length: int | None = None  # how many decisions it is for, if it is an array
     partial: bool = False  # whether it gives only its probability of the action played, with NaN to abstain
+
+
+def column_policy(columns: str | ColumnGroup, log: Log) -> CandidatePolicy:
+    """Return the policy for a column of actions, or for columns POLICY:ACTION of probabilities."""
+    if isinstance(columns, str):
+        return CandidatePolicy(lambda batch: log.advice_encoder.encode(batch.cells[columns]), [columns])
+    codes = group_codes(columns, log.actions)
+
+    def advise(batch: Batch) -> Probabilities:
+        return Probabilities(codes, read_probabilities(map(batch.cells.get_column, columns)))
+
+    return CandidatePolicy(advise, list(columns))
+
+
+def played_policy(column: str) -> CandidatePolicy:
+    """Return the policy for a column of its probabilities of the action played."""
+
+    def advise(batch: Batch) -> PolicyAdvice:
+        return read_numbers(batch.cells[column]).fill_nan(-1).to_numpy()  # -1 is refused; NaN would abstain
+
+    return CandidatePolicy(advise, [column], partial=True)
+
+
+def uniform_policy(log: Log) -> CandidatePolicy:
+    """Return equal probabilities. Where each row lists its candidates, they are confined to those later."""
+    fixed = None if log.format in ("vw-adf", "dsjson") else np.array(log.all_actions, np.int32)
+
+    def advise(batch: Batch) -> Probabilities:
+        codes = np.arange(len(log.actions), dtype=np.int32) if fixed is None else fixed
+        return Probabilities(codes, np.broadcast_to(1 / len(codes), (len(batch), len(codes))))
+
+    return CandidatePolicy(advise)
 
 
 def array_policy(name: str, given: NDArray[Any], log: Log) -> CandidatePolicy:
@@ -71,9 +102,7 @@ def function_policy(name: str, call: Callable[[Any], Any], log: Log) -> Candidat
         if not _is_list(answer):
             code = ABSTAIN if answer is None else actions.resolve_advice(str(answer))
             return [] if code == ABSTAIN else [(code, 1.0)]
-        codes = (
-            list(map(actions.resolve, offered)) if offered else _positional_codes(name, len(answer), actions)
-        )
+        codes = list(map(actions.resolve, offered or ())) or _positional_codes(name, len(answer), actions)
         if len(codes) != len(answer):
             raise InputError(f"Policy {quote(name)} gave {len(answer)} numbers for {len(codes)} candidates.")
         return list(zip(codes, answer, strict=True))
@@ -96,25 +125,6 @@ def function_policy(name: str, call: Callable[[Any], Any], log: Log) -> Candidat
         return Probabilities(codes, shares)
 
     return CandidatePolicy(advise, log.columns)
-
-
-def holds_actions(cells: Counter[str], actions: ActionResolver) -> bool:
-    """Return whether these cells look like advice. Numbers can match by chance, so most of them must."""
-    answers, share = known_share(cells, actions)
-    numbers = pl.Series(list(answers), dtype=pl.String).cast(pl.Float64, strict=False)
-    if numbers.has_nulls():
-        return share > 0
-    fractions = [cell for cell, number in zip(answers, numbers, strict=True) if number % 1]
-    return share > 0.5 and UNKNOWN not in map(actions.find, fractions)
-
-
-def holds_fractions(cells: pl.Series, actions: ActionResolver) -> bool:
-    """Return whether cells that should name actions look like probabilities instead."""
-    if cells.dtype.is_integer():
-        return False
-    text = cells.drop_nulls().head(SAMPLE_CELLS).cast(pl.String)
-    numbers = text.cast(pl.Float64, strict=False)
-    return bool(((numbers > 0) & (numbers < 1)).any()) and not holds_actions(Counter(text), actions)
 
 
 def _positional_codes(name: str, width: int, actions: ActionResolver) -> list[int]:

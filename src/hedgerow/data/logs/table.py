@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ USUAL_HEADERS = {  # those that need no option
     "reward": (own.REWARD,),
     "probability": (own.PROBABILITY, "propensity", "propensity_score", "pscore", "prob"),
 }
-OPEN_BANDIT = {"action": "item_id", "reward": "click", "probability": "propensity_score"}
+OPEN_BANDIT = ("item_id", "click", "propensity_score")  # its action, reward and probability
 AFFINITY = "user-item_affinity_"  # the Open Bandit Dataset has one such column for each item
 OWN_COLUMNS = (own.STATUS, own.WORST_REWARD, own.BEST_REWARD)  # these mark hedgerow's own log
 AFTER_PENDING = "from the first pending decision on"
@@ -35,26 +36,21 @@ FRACTION = re.compile(r"-?(\d+\.\d+|\d+(\.\d+)?[eE][+-]\d+)", re.ASCII)
 
 def open_table(source: TableSource, options: LogOptions) -> Log:
     """Find the table's columns of actions, rewards and probabilities, and return it as a log."""
-    named = {
-        "action": options.action,
-        "reward": options.loss or options.reward,
-        "probability": options.probability,
-    }
-    usual = [header for headers in USUAL_HEADERS.values() for header in headers]
-    table = TableFile(
-        source, expect=[*filter(None, named.values()), *OPEN_BANDIT.values(), *usual], sheet=options.sheet
-    )
+    named = [options.action, options.loss or options.reward, options.probability]
+    expect = [*filter(None, named), *OPEN_BANDIT, *chain.from_iterable(USUAL_HEADERS.values())]
+    table = TableFile(source, expect=expect, sheet=options.sheet)
     kind, declared = options.format or _detect_format(table.columns), options.actions
     if kind == "open-bandit":
-        named = {role: name or OPEN_BANDIT[role] for role, name in named.items()}
+        named = [name or usual for name, usual in zip(named, OPEN_BANDIT, strict=True)]
         declared = declared or sum(name.startswith(AFFINITY) for name in table.columns) or None
-    roles = {role: _find_role(table, role, name) for role, name in named.items()}
+    roles = {role: _find_role(table, role, name) for role, name in zip(USUAL_HEADERS, named, strict=True)}
     if len(set(roles.values())) < len(roles):
         raise InputError("The action, the reward and the probability must be three different columns.")
     if key := table.optional_column(options.id, own.ID):
         roles["id"] = key
     is_own = kind == "hedgerow"
     others = [name for name in table.columns if name not in (*roles.values(), *(own.FIXED if is_own else ()))]
+    parse = pl.DataFrame.to_dicts if isinstance(table.reader, TypedReader) else _parse_text
 
     def read(wanted: list[str]) -> Iterator[Batch]:
         done, pending = 0, False
@@ -62,23 +58,14 @@ def open_table(source: TableSource, options: LogOptions) -> Log:
             if is_own and isinstance(table.reader, DelimitedReader):
                 unescaped = pl.all().str.replace(f"^'({own.FORMULA_START})", "$1")
                 chunk = dataclasses.replace(chunk, frame=chunk.frame.select(unescaped))
-            rows = _standard_rows(chunk, roles, done, options.missing_reward)
+            rows = _rows(chunk, roles, done, options.missing_reward)
             if is_own:
                 rows, pending = _skip_by_status(rows, chunk, log.bounds, pending)
             done += len(chunk)
-            cells = pl.DataFrame([chunk.frame[name] for name in wanted])
-            yield Batch(
-                rows, cells, pl.DataFrame.to_dicts if isinstance(table.reader, TypedReader) else _typed
-            )
+            yield Batch(rows, pl.DataFrame([chunk.frame[name] for name in wanted]), parse)
 
-    log = Log(
-        kind,
-        table.place,
-        options,
-        declared_actions(declared, "verbatim" if is_own else "loose"),
-        others,
-        read,
-    )
+    actions = declared_actions(declared, "verbatim" if is_own else "loose")
+    log = Log(kind, table.place, options, actions, others, read)
     if is_own:
         options.refuse("hedgerow's own log", "loss", "bounds", "missing_reward")
         first = next(table.chunks(list(map(table.column, OWN_COLUMNS)), rows=1))
@@ -91,7 +78,7 @@ def open_table(source: TableSource, options: LogOptions) -> Log:
 def _detect_format(columns: list[str]) -> str:
     if set(OWN_COLUMNS) <= set(columns):
         return "hedgerow"
-    return "open-bandit" if {*OPEN_BANDIT.values(), "position", f"{AFFINITY}0"} <= set(columns) else "table"
+    return "open-bandit" if {*OPEN_BANDIT, "position", f"{AFFINITY}0"} <= set(columns) else "table"
 
 
 def _find_role(table: TableFile, role: str, name: str | None) -> str:
@@ -104,21 +91,18 @@ def _find_role(table: TableFile, role: str, name: str | None) -> str:
     return found[0]
 
 
-def _standard_rows(
-    chunk: Chunk, roles: dict[str, str], done: int, missing_reward: float | None
-) -> pl.DataFrame:
+def _rows(chunk: Chunk, roles: dict[str, str], done: int, missing_reward: float | None) -> pl.DataFrame:
     cells = {role: chunk.scalars(name) for role, name in roles.items()}
-    numbers = {
-        "probability": read_numbers(cells["probability"]),
-        "reward": chunk.optional_numbers(roles["reward"]),
-    }
+    rewards = chunk.optional_numbers(roles["reward"])
+    numbers = {"probability": read_numbers(cells["probability"]), "reward": rewards}
     if missing_reward is not None:
-        numbers["reward"] = numbers["reward"].fill_null(missing_reward)
+        numbers["reward"] = rewards.fill_null(missing_reward)
     rows = standard_rows(line=chunk.lines, index=np.arange(len(chunk)) + done, **cells | numbers)
     for role, values in numbers.items():
-        text = pl.lit(cells[role]).cast(pl.String).str.slice(0, 60)
-        fault = pl.format("the {} '{}' is no number, or can be read two ways", pl.lit(role), text)
-        rows = mark_bad(rows, values.is_nan().fill_null(False), f"bad {role}", fault)
+        if (bad := values.is_nan()).any():
+            text = pl.lit(cells[role]).cast(pl.String).str.head(60)
+            fault = pl.format("the {} '{}' is no number, or can be read two ways", pl.lit(role), text)
+            rows = mark_bad(rows, bad, f"bad {role}", fault)
     return rows
 
 
@@ -130,9 +114,8 @@ def _skip_by_status(
     Return the rows, and whether a pending decision has been seen by their end.
     """
     status = chunk.frame[own.STATUS].cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("")
-    chunk.require(
-        status.is_in(own.STATUSES).to_numpy(), own.STATUS, f"is not {list_names(own.STATUSES, 'or')}"
-    )
+    known = status.is_in(own.STATUSES).to_numpy()
+    chunk.require(known, own.STATUS, f"is not {list_names(own.STATUSES, 'or')}")
     for name, bound in zip((own.WORST_REWARD, own.BEST_REWARD), bounds, strict=True):
         chunk.require(chunk.numbers(name) == bound, name, f"differs from the first row's {quote(bound)}")
     late = (status == own.PENDING).cum_max() | pending
@@ -141,7 +124,7 @@ def _skip_by_status(
     return rows.with_columns(skip=skip), bool(late[-1])
 
 
-def _typed(cells: pl.DataFrame) -> list[Any]:
+def _parse_text(cells: pl.DataFrame) -> list[Any]:
     """Return a dict for each row of a text file, in which text that is plainly a number has become one."""
 
     def convert(cell: Any) -> Any:

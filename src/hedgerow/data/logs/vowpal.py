@@ -87,9 +87,7 @@ def read_adf(lines: Lines, naming: str) -> Iterator[LogRow]:
 
 def _read_block(block: list[tuple[int, str]], naming: str) -> LogRow:
     if len(block) > MAX_CANDIDATES + 1:
-        raise BadRowError(
-            "bad block", f"over {MAX_CANDIDATES:,} candidates; an empty line must end each block"
-        )
+        raise BadRowError("bad block", f"over {MAX_CANDIDATES:,} candidates; is an empty line missing?")
     offered: list[str] = []
     row, block_id, played = LogRow(block[0][0], skip=UNLABELLED), None, 0
     for number, line in block:
@@ -98,9 +96,7 @@ def _read_block(block: list[tuple[int, str]], naming: str) -> LogRow:
             continue
         try:
             if line.isspace():
-                raise BadRowError(
-                    "bad block", "Vowpal Wabbit reads a line of spaces as a candidate; empty it"
-                )
+                raise BadRowError("bad block", "a line of spaces would count as a candidate; empty it")
             tokens, tag = split_head(line)
             if tokens == ["shared"] or (tag == "shared" and not tokens):
                 if number != block[0][0] or not tokens:
@@ -112,9 +108,7 @@ def _read_block(block: list[tuple[int, str]], naming: str) -> LogRow:
             for label in map(parse_label, tokens):
                 if label.reward is not None:
                     if row.skip is None:
-                        raise BadRowError(
-                            "bad block", "a second cost in one block; is an empty line missing?"
-                        )
+                        raise BadRowError("bad block", "a second cost in a block; is an empty line missing?")
                     row, played = LogRow(number, None, label.probability, label.reward), len(offered) - 1
         except BadRowError as bad:
             raise BadRowError(bad.reason, bad.fault, number) from None

@@ -1,7 +1,7 @@
 """A replay table's advice, in arrays that are allocated once at their final size."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -35,18 +35,20 @@ def read_advice(
     for group in groups.values():
         group_codes(group, actions)
     check_size(rounds * len(named) * 2, "advice")
-    picks, encoder, done = np.empty((rounds, len(named)), np.int16), ActionEncoder(actions.resolve_advice), 0
+    picks, done = np.empty((rounds, len(named)), np.int16), 0
+    encoder = ActionEncoder(actions.resolve_advice)
     for chunk in chunks(named) if named else ():
         codes = encode_columns(chunk, named, encoder, actions)
         picks = picks.astype(code_type(actions), copy=False)
         picks[done : (done := done + len(chunk))] = codes
     if not actions.closed:
         used = [actions.names[code] for code in {*actions.observed.values(), *actions.advised}]
-        unsorted, actions = actions.names, ActionResolver(sorted(used, key=_natural_order), actions.matching)
-        recode = np.array([*map(actions.find, unsorted), ABSTAIN], code_type(actions))
+        ordered = ActionResolver(sorted(used, key=_natural_order), actions.matching)
+        recode = np.array([*map(ordered.find, actions.names), ABSTAIN], code_type(ordered))
         picks = picks.astype(recode.dtype, copy=False)
         for block in np.array_split(picks, 1 + picks.size // 2**20):  # indexing copies to 64-bit integers
             block[:] = recode[block]
+        actions = ordered
     if not groups:
         return picks, actions
 
@@ -65,7 +67,7 @@ def read_advice(
 
 
 def encode_columns(
-    chunk: Chunk, columns: Sequence[str], encoder: ActionEncoder, actions: ActionResolver
+    chunk: Chunk, columns: list[str], encoder: ActionEncoder, actions: ActionResolver
 ) -> Picks:
     """Return the codes [rows, columns]. All are looked up in one call, which keeps wide tables fast."""
     parts = [chunk.scalars(column) for column in columns]
@@ -98,9 +100,7 @@ def _read_group(chunk: Chunk, expert: str, group: ColumnGroup) -> NDArray[np.flo
     shares = read_probabilities(map(chunk.scalars, group))
     if (faults := faulty_rows(shares)).any():
         for column, values in zip(group, shares.T, strict=True):
-            chunk.require(
-                ~faults | ((values >= 0) & (values <= 1)), column, "is not a probability from 0 to 1"
-            )
+            chunk.require(values >= 0, column, "is not a probability")
         row = int(faults.argmax())
         raise chunk.error(row, f"{expert}:*", f"the probabilities sum to {shares[row].sum():.4g}, not 1")
     rescale_rows(shares)

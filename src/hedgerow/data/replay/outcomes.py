@@ -10,6 +10,7 @@ from hedgerow.data.advice import ActionEncoder
 from hedgerow.data.files.chunks import Chunk
 from hedgerow.data.names import MISSING, action_key, quote
 from hedgerow.data.replay.advice import check_size, encode_columns
+from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Picks
 
 ROUNDING = 1e-6  # how far outside the bounds, as a share of their width, single precision can put a number
@@ -31,6 +32,16 @@ class Scale:
         """Return a mean loss in the file's own units. For labels, that is the share of right answers."""
         width = self.high - self.low
         return self.low + loss * width if self.kind == "loss" else self.high - loss * width
+
+
+def declare_actions(columns: list[str], actions: ActionResolver) -> None:
+    """Make the columns loss:ACTION or reward:ACTION the only actions, in their order."""
+    for position, column in enumerate(columns):
+        if not (action := column.partition(":")[2].strip()):
+            raise InputError(f"Column {quote(column)} needs an action's name after the colon.")
+        if (code := actions.declare(action)) != position:
+            raise InputError(f"Columns {quote(columns[code])} and {quote(column)} are for the same action.")
+    actions.closed = True
 
 
 def read_losses(chunks: Iterable[Chunk], columns: Sequence[str], scale: Scale) -> Floats:

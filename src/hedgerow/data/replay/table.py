@@ -4,7 +4,7 @@ The file is streamed two or three times (outcomes, named advice, probabilities),
 allocated once at its final size and nothing else grows with the number of rows.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,18 +17,10 @@ from hedgerow.data.advice import ActionEncoder
 from hedgerow.data.files.chunks import Chunk, holds_scalars
 from hedgerow.data.files.numbers import checked_bounds
 from hedgerow.data.files.table_file import TableFile, TableSource
-from hedgerow.data.layout import group_codes
-from hedgerow.data.names import action_key, column_key, list_names, quote
+from hedgerow.data.names import action_key, list_names, quote
+from hedgerow.data.replay import columns
 from hedgerow.data.replay.advice import code_type, read_advice
-from hedgerow.data.replay.experts import find_experts, infer_actions
-from hedgerow.data.replay.outcomes import Scale, read_labels, read_losses
-from hedgerow.data.replay.roles import (
-    TableOptions,
-    find_candidates,
-    find_outcomes,
-    outcome_actions,
-    with_prefix,
-)
+from hedgerow.data.replay.outcomes import Scale, declare_actions, read_labels, read_losses
 from hedgerow.data.sample import ColumnSample
 from hedgerow.errors import InputError
 
@@ -62,39 +54,33 @@ class AdviceTable:
 
 def read_replay_table(source: TableSource, **given: Any) -> ReplayTable:
     """Read and check a table of outcomes and advice. The keywords are the fields of `TableOptions`."""
-    options = TableOptions(**given)
+    options = columns.TableOptions(**given)
     expect = [options.label] if options.label else ["label", "loss:", "reward:"]
     file = TableFile(source, expect=expect, sheet=options.sheet)
-    kind, outcomes = find_outcomes(file, options)
-    if kind == "label" and options.bounds is not None:
-        raise InputError("Bounds apply to loss: and reward: columns; a label is just right or wrong.")
-    scale, reader = Scale(kind, *checked_bounds(options.bounds)), _TableReader(file, outcomes, options)
+    outcomes = columns.find_outcomes(file, options)
+    kind = columns.choose_outcome(file, outcomes, options)
+    scale = Scale(kind, *checked_bounds(options.bounds))
+    reader = _TableReader(file, outcomes[kind], options)
     actions, labels, losses = reader.actions, None, None
     if kind == "label":
-        names, labels = read_labels(reader.first_pass(), outcomes[0], options.exact_names)
+        names, labels = read_labels(reader.first_pass(), outcomes[kind][0], options.exact_names)
         for code in np.argsort(-np.bincount(labels), kind="stable"):  # the commonest spelling is shown
             actions.resolve_observed(names[code])
     else:
-        for column, action in outcome_actions(outcomes).items():
-            if not action:
-                raise InputError(f"{file.name}, column {quote(column)}: an action must follow the colon.")
-            actions.declare(action)
-        actions.closed = True
-        group_codes(outcome_actions(outcomes), actions)  # refuses two columns for one action
-        losses = read_losses(reader.first_pass(), outcomes, scale)
+        declare_actions(outcomes[kind], actions)
+        losses = read_losses(reader.first_pass(), outcomes[kind], scale)
 
-    experts, left_out = find_experts(reader.sample, actions, options.experts is not None)
+    experts, left_out = columns.find_experts(reader.sample, actions, options.experts is not None)
     if labels is not None and left_out and not experts:
-        raise InputError(
-            f"{file.name} has no experts: no column names the actions of {quote(outcomes[0])}, "
-            f"which are {list_names(actions.names)}."
-        )
+        raise InputError(f"{file.name} has no experts: no column names {list_names(actions.names, 'or')}.")
     advice, final = read_advice(reader.chunks, reader.rounds, experts, actions)
     if experts and not (advice.any() if advice.ndim == 3 else advice.max() >= 0):
         raise InputError(f"In {file.name}, no expert ever gives advice.")
+    cautions = list(_left_out_cautions(left_out))
     if labels is not None:
         recode = [final.find(actions.names[actions.observed[name]]) for name in names]
         labels = np.array(recode, code_type(final))[labels]
+        cautions += _label_cautions(actions)
     return ReplayTable(
         name=file.name,
         rounds=reader.rounds,
@@ -105,32 +91,32 @@ def read_replay_table(source: TableSource, **given: Any) -> ReplayTable:
         experts=list(experts) or None,
         advice=advice if experts else None,
         left_out=left_out,
-        cautions=[*_left_out_cautions(left_out), *(() if labels is None else _label_cautions(actions))],
+        cautions=cautions,
     )
 
 
 def read_advice_table(source: TableSource, **given: Any) -> AdviceTable:
     """Read only the advice. Outcome columns help to name the actions, but may be absent or empty."""
-    options = TableOptions(**given)
+    options = columns.TableOptions(**given)
     file = TableFile(source, expect=[options.label] if options.label else [], sheet=options.sheet)
-    labels = [name for name in file.columns if column_key(name) == "label"]
-    labels = [file.column(options.label)] if options.label else labels
-    scores = with_prefix(file.columns, "loss") + with_prefix(file.columns, "reward")
-    reader, chosen = _TableReader(file, labels + scores, options), options.experts is not None
-    actions, encoder = reader.actions, ActionEncoder(reader.actions.resolve_observed)
-    for action in filter(None, outcome_actions(scores).values()):
-        actions.declare(action)
+    outcomes = columns.find_outcomes(file, options)
+    labels, scores = outcomes.get("label", []), outcomes.get("loss", []) + outcomes.get("reward", [])
+    reader = _TableReader(file, labels + scores, options)
+    actions, chosen = reader.actions, options.experts is not None
+    for column in scores:
+        actions.declare(column.partition(":")[2])
+    encoder = ActionEncoder(actions.resolve_observed)
     for chunk in reader.first_pass():
         for cells in filter(holds_scalars, map(chunk.frame.get_column, labels)):
             encoder.encode(cells)
     actions.observed.clear()  # only the actions that are advised count
-    infer_actions(reader.sample, actions, chosen)
-    experts, left_out = find_experts(reader.sample, actions, chosen)
+    columns.infer_actions(reader.sample, actions, chosen)
+    experts, left_out = columns.find_experts(reader.sample, actions, chosen)
     if not experts or not actions.names:
         raise InputError(f"{file.name} has no columns of advice; name them with --experts.")
     advice, final = read_advice(reader.chunks, reader.rounds, experts, actions)
     cautions = list(_left_out_cautions(left_out))
-    if not labels + scores and "none" in map(action_key, actions.abstentions):
+    if not outcomes and "none" in map(action_key, actions.abstentions):
         cautions.append("'none' was read as an abstention; if it is an action, pass --exact-names.")
     return AdviceTable(file.name, list(experts), final.names, advice, cautions)
 
@@ -138,20 +124,21 @@ def read_advice_table(source: TableSource, **given: Any) -> AdviceTable:
 class _TableReader:
     """The passes over one table. The first counts its rows and samples the columns that may be experts."""
 
-    def __init__(self, file: TableFile, outcomes: list[str], options: TableOptions) -> None:
+    def __init__(self, file: TableFile, outcomes: list[str], options: columns.TableOptions) -> None:
         self.file, self.outcomes, self.progress = file, outcomes, options.progress
         self.limit = None if options.rows is None else checks.whole("rows", options.rows)
-        self.sample, self.rounds = ColumnSample(find_candidates(file, outcomes, options)), 0
+        self.sample = ColumnSample(columns.find_candidates(file, outcomes, options))
         self.actions = ActionResolver(matching="exact" if options.exact_names else "loose")
+        self.rounds = 0  # until the first pass ends
 
     def first_pass(self) -> Iterator[Chunk]:
-        for chunk in self.chunks([*self.outcomes, *self.sample.cells]):
+        for chunk in self.chunks([*self.outcomes, *self.sample.columns]):
             self.sample.add(chunk.frame)
             yield chunk
 
-    def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
+    def chunks(self, wanted: list[str]) -> Iterator[Chunk]:
         done = 0
-        for chunk in self.file.chunks(columns or None, rows=self.rounds or self.limit):
+        for chunk in self.file.chunks(wanted or None, rows=self.rounds or self.limit):
             yield chunk
             done += len(chunk)
             if self.progress:
