@@ -175,3 +175,10 @@ def test_fuzzed_tables(run, rows, lenient):
         return
     assert result["rows"] + sum(result["skipped"].values()) <= len(rows) + 1
     assert all(0 <= row["lower"] <= row["upper"] <= 1 for row in result["policies"].values())
+
+
+def test_a_function_s_rounding_is_judged_by_its_own_answer():
+    log = {"action": ["a", "b"], "probability": [0.5, 0.5], "reward": [1, 0], "wide": [False, True]}
+    answers = {False: {"a": 0.48, "b": 0.5}, True: dict.fromkeys("abcdefghij", 0.1)}
+    with pytest.raises(InputError, match=r"row 1: policy 'p' .* sum to 1"):
+        hr.evaluate(log, {"p": lambda row: answers[row["wide"]]})

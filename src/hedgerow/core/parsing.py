@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hedgerow import checks
 from hedgerow.core.names import NameIndex
-from hedgerow.data.request_frames import FrameReader, plain_row
+from hedgerow.data.request_frames import FrameReader, Members, plain_row
 from hedgerow.errors import InputError
 from hedgerow.kernels.advice import ASLEEP
 from hedgerow.kernels.arrays import Flags, Floats
@@ -31,7 +31,10 @@ class RequestParser:
         self.picks_shape = (len(experts or ()),)
         self.shares_shape = (len(experts or ()), len(actions))
         self.allowed = ~actions.retired if actions.retired.any() else EVERYONE
-        self.frames = FrameReader(lambda: (experts.names if experts else [], actions.names))
+        self.frames = FrameReader(self.members)
+
+    def members(self) -> Members:
+        return self.experts.names if self.experts else [], self.actions.names
 
     def advice(self, given: Any) -> NDArray[Any]:
         if self.experts is None:

@@ -11,12 +11,15 @@ from hedgerow.data.actions import ABSTAIN
 from hedgerow.data.files.numbers import read_numbers
 from hedgerow.kernels.arrays import Floats, Picks
 
+FIRST_CELLS = 1000
+
 
 class Probabilities(NamedTuple):
     """One expert's probabilities for some of the actions. A row of zeros abstains."""
 
     actions: Picks | list[int]  # [M] codes
     shares: Floats  # [rows, M]
+    checked: bool = False  # whether they are known to be valid
 
 
 class ActionEncoder:
@@ -36,6 +39,8 @@ class ActionEncoder:
                 codes[present] = [self.resolve(str(number)) for number in present.tolist()]
                 return np.asarray(codes[numbers])
         text = cells.cast(pl.String)
+        if len(text) > FIRST_CELLS and self.codes.is_empty():
+            self.encode(text.head(FIRST_CELLS))  # these usually hold every spelling, which saves a pass
         places = text.cast(self.spellings, strict=False)
         if places.null_count() > text.null_count():
             new = text.filter(places.is_null()).drop_nulls().unique(maintain_order=True)
@@ -47,7 +52,8 @@ class ActionEncoder:
 
 def read_probabilities(columns: Iterable[pl.Series]) -> Floats:
     """Return the cells as [rows, columns], with 0 for an empty cell and NaN for one that is no number."""
-    return np.array([read_numbers(cells).fill_null(0).to_numpy() for cells in columns]).T
+    numbers = map(read_numbers, columns)
+    return np.array([(cells.fill_null(0) if cells.has_nulls() else cells).to_numpy() for cells in numbers]).T
 
 
 def write_probabilities(advice: NDArray[Any] | Probabilities, rows: slice, out: Floats) -> None:

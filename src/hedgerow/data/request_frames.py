@@ -1,11 +1,11 @@
 """Requests held in Polars or pandas, as the plain Python values that a bandit or a client takes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from itertools import chain
+from functools import cached_property
+from itertools import chain, repeat
 from typing import Any
 
-from hedgerow.data.actions import ABSTAIN, UNKNOWN, ActionResolver
+from hedgerow.data.actions import ABSTAIN, ActionResolver
 from hedgerow.data.layout import find_groups, group_codes
 from hedgerow.data.names import column_key
 from hedgerow.errors import InputError
@@ -44,7 +44,7 @@ class FrameReader:
             rows = zip(*(cells for _, cells in advice), strict=True)
         if len(set(headers)) < len(headers):
             raise InputError(f"the advice has two columns named {max(headers, key=headers.count)!r}")
-        return [dict(zip(headers, row, strict=True)) for row in rows]
+        return list(map(dict, map(zip, repeat(headers), rows)))
 
 
 class _BanditNames:
@@ -52,23 +52,29 @@ class _BanditNames:
 
     def __init__(self, members: Members) -> None:
         experts, actions = self.members = members
-        self.experts, self.resolver = set(experts), ActionResolver(actions)
-        self.actions = {self.resolver.find(str(action)): action for action in actions} | {ABSTAIN: None}
-        positions = (i for i in range(-1, len(actions)) if self.resolver.find(str(i)) == UNKNOWN)
-        self.exact_cells = {None, *actions, *positions}
+        self.experts, self.exact_cells = set(experts), {None, *actions}
         self.experts_by_key: dict[str, list[Any]] = {}
         for expert in experts:
             self.experts_by_key.setdefault(column_key(str(expert)), []).append(expert)
 
+    @cached_property
+    def resolver(self) -> ActionResolver:
+        return ActionResolver(self.members[1])
+
+    @cached_property
+    def actions(self) -> dict[int, Any]:
+        return {self.resolver.find(str(action)): action for action in self.members[1]} | {ABSTAIN: None}
+
     def match_exactly(self, headers: list[Any], rows: list[Any]) -> bool:
-        with suppress(TypeError):  # a cell is a list or a dict
+        try:
             return self.experts.issuperset(headers) and self.exact_cells.issuperset(chain.from_iterable(rows))
-        return False
+        except TypeError:  # a cell is a list or a dict
+            return False
 
     def resolve(self, headers: list[Any], columns: list[Any]) -> Iterator[tuple[Any, Sequence[Any]]]:
         """Yield each expert's name and advice."""
         others = [str(header) for header in headers if self.expert(header) not in self.experts]
-        groups = find_groups(others, self.resolver)
+        groups = find_groups(others, self.resolver) if others else {}
         grouped = {header for group in groups.values() for header in group}
         for header, cells in zip(headers, columns, strict=True):
             if header not in grouped:
@@ -86,11 +92,14 @@ class _BanditNames:
 
     def named_actions(self, cells: Sequence[Any]) -> Sequence[Any]:
         """Return the action that each cell means. A column of lists or dicts keeps exact names."""
-        with suppress(TypeError):
+        try:
             inexact = set(cells) - self.exact_cells
-            meanings = {cell: self.actions.get(self.resolver.find(str(cell)), cell) for cell in inexact}
-            return list(map(meanings.get, cells, cells))
-        return cells
+        except TypeError:
+            return cells
+        meanings = {cell: self.actions.get(self.resolver.find(str(cell)), cell) for cell in inexact}
+        # A whole number that names no action is a position, which the bandit reads by itself.
+        self.exact_cells.update(cell for cell in inexact if type(cell) is int and meanings[cell] is cell)
+        return list(map(meanings.get, cells, cells))
 
 
 def _numbers(cells: Sequence[Any]) -> list[float]:

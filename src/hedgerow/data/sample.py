@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from hedgerow.data.actions import ABSTAIN, UNKNOWN, ActionResolver
+from hedgerow.data.advice import read_probabilities
 from hedgerow.data.files.chunks import holds_scalars
-from hedgerow.data.files.numbers import read_numbers
 from hedgerow.data.layout import AdviceColumns, ColumnGroup, find_groups
 from hedgerow.kernels.arrays import Floats
 from hedgerow.kernels.validate import are_probabilities
@@ -40,9 +40,9 @@ class ColumnSample:
             self._needed[column] -= len(filled)
             self.cells[column].update(filled.cast(pl.String).to_list())
             if column in self._numbers:
-                rows = np.flatnonzero(cells.is_not_null().to_numpy())[: len(filled)] + self._rows
-                numbers = read_numbers(filled).fill_null(0).to_numpy()
-                self._numbers[column] = np.hstack([self._numbers[column], [rows, numbers]])
+                rows = np.flatnonzero(cells.is_not_null()) if cells.has_nulls() else np.arange(len(filled))
+                found = [rows[: len(filled)] + self._rows, read_probabilities([filled])[:, 0]]
+                self._numbers[column] = np.hstack([self._numbers[column], found])
         self._rows += frame.height
 
     def row_sums(self, group: ColumnGroup) -> Floats:

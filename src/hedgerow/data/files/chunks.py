@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,9 +18,10 @@ MIN_ROWS = 500  # each column of each chunk has a fixed cost, which would swamp 
 Rows = tuple[pl.DataFrame, NDArray[np.int64]]  # what each kind of file yields: cells, and their lines
 
 
-def select_columns(frame: pl.DataFrame, positions: dict[str, int]) -> pl.DataFrame:
-    """Return the columns at `positions`, under their names there."""
-    return pl.DataFrame({name: frame.to_series(i) for name, i in positions.items()})
+def select_cells(frame: pl.DataFrame, positions: dict[str, int], kept: Any = True) -> pl.DataFrame:
+    """Return the columns at `positions`, under their names there, with only the rows that are `kept`."""
+    cells = pl.DataFrame({name: frame.to_series(i) for name, i in positions.items()})
+    return cells if np.all(kept) else cells.filter(kept)
 
 
 def holds_scalars(cells: pl.Series) -> bool:

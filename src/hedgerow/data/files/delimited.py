@@ -14,7 +14,7 @@ from typing import TextIO
 import numpy as np
 import polars as pl
 
-from hedgerow.data.files.chunks import CHUNK_CELLS, MIN_ROWS, Rows, select_columns
+from hedgerow.data.files.chunks import CHUNK_CELLS, MIN_ROWS, Rows, select_cells
 from hedgerow.data.files.headers import HEADER_ROWS, find_header
 from hedgerow.errors import InputError
 
@@ -74,7 +74,7 @@ class DelimitedReader:
                     lines, used = np.arange(frame.height) + done + 1, frame.height
                 done += used
                 kept = ~(blank_rows(frame) | rows_like(frame, self.header))
-                yield select_columns(frame, positions).filter(kept), lines[kept]
+                yield select_cells(frame, positions, kept), lines[kept]
 
     def parse_regular(self, block: str) -> pl.DataFrame | None:
         """Return the block's cells if each line is one whole row, or else None."""

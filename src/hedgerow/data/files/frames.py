@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hedgerow.data.files.chunks import CHUNK_CELLS, MIN_ROWS, Rows, select_columns
+from hedgerow.data.files.chunks import CHUNK_CELLS, MIN_ROWS, Rows, select_cells
 from hedgerow.errors import InputError
 
 
@@ -39,7 +39,7 @@ class TypedReader:
     def _slices(self, positions: dict[str, int], rows: int) -> Iterable[pl.DataFrame]:
         frame = self.frame
         if isinstance(frame, pl.DataFrame):
-            return select_columns(frame, positions).iter_slices(rows)
+            return select_cells(frame, positions).iter_slices(rows)
         if isinstance(frame, pl.LazyFrame):
             wanted = frame.select(pl.nth(i).alias(name) for name, i in positions.items())
             slices = (wanted.slice(at, rows).collect() for at in count(0, rows))

@@ -38,7 +38,7 @@ def read_numbers(cells: pl.Series, separators: Callable[[], Separators] | None =
     values = text.cast(pl.Float64, strict=False)
     plain = values.null_count() == text.null_count()
     if typed or (plain and (not separators or _shows_decimal_point(text) or separators()["."] == ".")):
-        return values.fill_nan(None) if values.is_nan().any() else values
+        return values.fill_nan(None) if math.isnan(values.sum()) else values
     spellings = text.drop_nulls().unique()
     numbers = _parse(normalise(spellings), separators).fill_null(math.nan)
     missing = [cell for cell in spellings.filter(numbers.is_nan()) if action_key(cell) in MISSING]

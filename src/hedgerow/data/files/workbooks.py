@@ -7,7 +7,7 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from hedgerow.data.files.chunks import CHUNK_CELLS, Rows, select_columns
+from hedgerow.data.files.chunks import CHUNK_CELLS, Rows, select_cells
 from hedgerow.data.files.delimited import blank_rows
 from hedgerow.data.files.headers import HEADER_ROWS, count_expected, find_header
 from hedgerow.data.names import list_names, quote
@@ -36,7 +36,7 @@ class SheetReader:
         for start in range(self.header_row + 1, self.cells.height, step):
             cells = self.cells.slice(start, step)
             kept = ~blank_rows(cells)
-            yield select_columns(cells, positions).filter(kept), np.flatnonzero(kept) + start + 1
+            yield select_cells(cells, positions, kept), np.flatnonzero(kept) + start + 1
 
 
 def read_sheets(path: Path, only: str | None) -> dict[str, pl.DataFrame]:

@@ -74,6 +74,8 @@ def _valid_rows(log: Log, batch: Batch, given: dict[str, PolicyAdvice]) -> Flags
     valid, first, fault = np.ones(len(batch), np.bool_), len(batch), ""
     for name, advice in given.items():
         if isinstance(advice, Probabilities):
+            if advice.checked:
+                continue
             bad, rule = faulty_rows(advice.shares), "must give known actions probabilities that sum to 1"
         elif advice.dtype.kind == "f":
             bad, rule = (advice < 0) | (advice > 1), "must give a probability from 0 to 1"

@@ -60,7 +60,7 @@ def uniform_policy(log: Log) -> CandidatePolicy:
 
     def advise(batch: Batch) -> Probabilities:
         codes = np.arange(len(log.actions), dtype=np.int32) if fixed is None else fixed
-        return Probabilities(codes, np.broadcast_to(1 / len(codes), (len(batch), len(codes))))
+        return Probabilities(codes, np.broadcast_to(1 / len(codes), (len(batch), len(codes))), checked=True)
 
     return CandidatePolicy(advise)
 

@@ -103,8 +103,8 @@ def read_advice_table(source: TableSource, **given: Any) -> AdviceTable:
     labels, scores = outcomes.get("label", []), outcomes.get("loss", []) + outcomes.get("reward", [])
     reader = _TableReader(file, labels + scores, options)
     actions, chosen = reader.actions, options.experts is not None
-    for column in scores:
-        actions.declare(column.partition(":")[2])
+    for action in filter(None, (column.partition(":")[2] for column in scores)):
+        actions.declare(action)
     encoder = ActionEncoder(actions.resolve_observed)
     for chunk in reader.first_pass():
         for cells in filter(holds_scalars, map(chunk.frame.get_column, labels)):
