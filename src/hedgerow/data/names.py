@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from decimal import Context, Decimal
+from functools import lru_cache
 
 from hedgerow.errors import InputError
 
@@ -21,6 +22,7 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", INVISIBLE.sub("", text)).split())
 
 
+@lru_cache(maxsize=256)  # one lookup asks about the same spelling several times
 def action_name(text: str) -> str:
     """Return the spelling to show. `3` and `3.0` have one name, as do `cat` and `cat `."""
     name = tidy(text)
@@ -28,6 +30,7 @@ def action_name(text: str) -> str:
     return (whole[1] or whole[2]) if whole else name
 
 
+@lru_cache(maxsize=256)
 def action_key(text: str) -> str:
     """Return the name without its case, final full stop and number format, so that `B.` matches `b`."""
     key = unicodedata.normalize("NFKC", action_name(text)).casefold().replace("\N{MINUS SIGN}", "-")
