@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from driving import Clock, random_advice
+from driving import Clock, engine, random_advice
 
 import hedgerow as hr
 from hedgerow.algorithms import Problem
@@ -168,3 +168,13 @@ def test_a_revised_round_leaves_the_sums_as_if_it_had_been_right(loss):
     for name in "rounds", "rewards", "squares":
         assert revised.learned.sums[name] == pytest.approx(direct.learned.sums[name])
     assert revised.learned.features.variances == pytest.approx(direct.learned.features.variances)
+
+
+def test_a_decision_that_is_pending_while_an_action_is_added_teaches_nothing_about_it():
+    bandit = hr.Bandit(2, 2, seed=0)
+    play(bandit, *skilled([0.8, 0.2], 200, actions=2))
+    pending = bandit.choose_many([[0, 1]] * 20)
+    bandit.add_action(2)
+    untouched = engine(bandit).learner.learned.regression.actions[2].copy()
+    bandit.update_many(pending.ids, np.ones(20))
+    assert (engine(bandit).learner.learned.regression.actions[2] == untouched).all()

@@ -126,3 +126,18 @@ def test_rewards_sent_twice_from_many_threads_are_learned_once(make):
         receipts = list(threads.map(lambda decision: bandit.update(decision.id, 1.0), decisions))
     assert decisions[::2] == decisions[1::2]
     assert receipts.count("accepted") == receipts.count("duplicate") == bandit.counts["rewarded"] == 40
+
+
+def test_a_retry_is_answered_after_its_only_eligible_action_is_retired(make):
+    bandit = make(ACTIONS, EXPERTS)
+    first = bandit.choose(ADVICE, eligible=["x"], id="p")
+    bandit.retire_action("x")
+    assert bandit.choose(ADVICE, eligible=["x"], id="p") == first
+    with pytest.raises(InputError, match=r"^row 1: eligible leaves no action"):
+        bandit.choose_many([ADVICE] * 2, eligible=[["x"]] * 2, ids=["p", "q"])
+
+
+def test_an_algorithm_that_learns_nothing_from_a_log_refuses_one(make):
+    log = {"action": ["x"], "reward": [0.0], "probability": [0.5], "a": ["x"], "b": ["y"]}
+    with pytest.raises(hr.errors.UnsupportedError, match="EvenSplit"):
+        make(ACTIONS, EXPERTS, "even-split").warm_start(log)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from hedgerow import checks
 from hedgerow.client.transport import T, Transport
 from hedgerow.core.types import Counts, Decision, DecisionId, Decisions, Name, Receipt
-from hedgerow.data.request_frames import plain_row, plain_rows
+from hedgerow.data.request_frames import FrameReader, Members, plain_row
 from hedgerow.errors import InputError
 from hedgerow.protocol import messages as m
 from hedgerow.verdict.result import Verdict
@@ -61,6 +61,7 @@ class Client:
         self.name, self._path = name, f"/bandits/{quote(name, safe='')}"
         self._transport = Transport(url, token or os.environ.get("HEDGEROW_TOKEN") or None, timeout, patience)
         self._known_actions: list[Name] = []
+        self._frames = FrameReader(self._members)
 
     def create(
         self,
@@ -166,7 +167,7 @@ class Client:
             InputError: A row is invalid, the arguments differ in length, or the batch is too large.
         """
         if np.iterable(advice):
-            rows = listed("a batch of advice", plain_rows(advice))
+            rows = listed("a batch of advice", self._frames.rows(advice))
         else:
             rows = [None] * checks.whole("the number of decisions", advice, 0, 10**6)
         eligible, ids = column("eligible", eligible, len(rows)), column("ids", ids, len(rows))
@@ -379,6 +380,10 @@ class Client:
 
     def _send(self, returns: type[T], method: str, path: str, body: Any = None, adds: bool = False) -> T:
         return self._transport.request(method, self._path + path, body, returns, adds)
+
+    def _members(self) -> Members:
+        described = self._send(m.BanditResponse, "GET", "")
+        return described.experts or [], described.actions
 
     def _leaderboard(self, **query: Any) -> m.LeaderboardResponse:
         given = {name: value for name, value in query.items() if value is not None}

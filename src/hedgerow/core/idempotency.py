@@ -72,6 +72,8 @@ class IdResolver:
 
     def identify_many(self, ids: Any, advice: NDArray[Any], eligible: Any) -> tuple[list[Identity], Integers]:
         """Do as `identify` does for each row. A row whose id is None is new, and has no identity."""
+        if ids is None:
+            return [], np.full(len(advice), NEW)
         if isinstance(ids, str) or not hasattr(ids, "__len__") or len(ids) != len(advice):
             raise InputError(f"ids needs an entry for each of the {len(advice)} decisions")
         self._records.trim_ids()

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hedgerow import checks
 from hedgerow.core.names import NameIndex
-from hedgerow.data.request_frames import plain_row, plain_rows
+from hedgerow.data.request_frames import FrameReader, Members, plain_row
 from hedgerow.errors import InputError
 from hedgerow.kernels.advice import ASLEEP
 from hedgerow.kernels.arrays import Flags, Floats
@@ -31,6 +31,10 @@ class RequestParser:
         self.picks_shape = (len(experts or ()),)
         self.shares_shape = (len(experts or ()), len(actions))
         self.active = ~actions.retired if actions.retired.any() else ALL_ELIGIBLE
+        self.frames = FrameReader(self.members)
+
+    def members(self) -> Members:
+        return self.experts.names if self.experts else [], self.actions.names
 
     def advice(self, given: Any) -> NDArray[Any]:
         if self.experts is None:
@@ -131,7 +135,7 @@ class RequestParser:
             raise InputError(
                 "a batch of advice must be a list, an array or a frame, with a row for each decision"
             )
-        rows = by_row(self.advice, plain_rows(given))
+        rows = by_row(self.advice, self.frames.rows(given))
         if any(row.ndim == 2 for row in rows):
             by_row(self.check, rows)
             return np.array([row if row.ndim == 2 else self.as_shares(row) for row in rows])
@@ -181,16 +185,20 @@ class RequestParser:
             raise InputError("eligible leaves no action to play")
         return eligible
 
-    def eligible_batch(self, masks: Any, rows: int) -> Flags:
-        """Return `eligible` of each of the `masks`, as [B, K], or as [B, 0] when every action may be played."""
+    def eligible_batch(self, masks: Any, new: Flags) -> Flags:
+        """Return `eligible` of each of the `masks`, as [B, K], or as [B, 0] when every action may be played.
+
+        Only the `new` rows need an action to play, since the others are retries.
+        """
+        rows = len(new)
         if masks is None:
             return np.tile(self.active, (rows, 1)) if len(self.active) else np.zeros((rows, 0), np.bool_)
         if isinstance(masks, list):
             everything = np.ones(len(self.actions), np.bool_)
             masks = np.array([everything if mask is None else mask for mask in masks], np.bool_)
         eligible: Flags = np.ascontiguousarray(masks.reshape(rows, len(self.actions)) & ~self.actions.retired)
-        if not eligible.any(axis=1).all():
-            by_row(self.eligible, eligible)
+        if not (eligible.any(axis=1) | ~new).all():
+            by_row(self.eligible, eligible | ~new[:, None])
         return eligible
 
 

@@ -91,14 +91,14 @@ class BanditState:
         """Decide every request in the batch, or none."""
         advice = self.parser.batch(batch.advice)
         masks, first = self.parser.masks(batch.eligible, len(advice)), self.ids.first + self.decisions
-        eligible = self.parser.eligible_batch(masks, len(advice))
+        identities, numbers = self.ids.identify_many(batch.ids, advice, masks)
+        eligible = self.parser.eligible_batch(masks, new := numbers == NEW)
         if advice.nbytes + eligible.nbytes > (most := self.records.max_batch_bytes):
             raise InputError(f"a stored batch holds at most {most / 2**20:.0f} MB of advice")
         if batch.ids is None:
             actions, probabilities = self.decide_parsed(advice, eligible, [])
             return Decisions(first + np.arange(len(advice)), self.actions.array[actions], probabilities)
-        identities, numbers = self.ids.identify_many(batch.ids, advice, masks)
-        new, actions, probabilities = numbers == NEW, np.zeros(len(advice), np.int64), np.zeros(len(advice))
+        actions, probabilities = np.zeros(len(advice), np.int64), np.zeros(len(advice))
         if not new.all():
             earlier = self.records.fetch(numbers[~new])
             actions[~new], probabilities[~new] = earlier["action"], earlier["probability"]

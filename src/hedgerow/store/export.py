@@ -16,8 +16,9 @@ from hedgerow.data.names import tidy
 from hedgerow.errors import InputError, StorageError
 from hedgerow.files import replacing
 from hedgerow.kernels.advice import ASLEEP, SOFT
-from hedgerow.kernels.arrays import Flags, Records
+from hedgerow.kernels.arrays import Records, padded
 from hedgerow.kernels.ledger import STATUS_NAMES
+from hedgerow.kernels.validate import restrict_batch
 from hedgerow.store.commits import decode_commit
 from hedgerow.store.database import Database
 from hedgerow.store.encoding import DamageError
@@ -110,13 +111,13 @@ def advice(state: BanditState, events: list[DecisionsMade]) -> dict[str, Any]:
     """Return the advice as the learner took it: without forbidden actions, and empty from an expert that slept."""
     if state.experts is None:
         return {}
-    experts, actions = spelt(state.experts.names), spelt(state.actions.names)
+    experts, actions = spellings_of(state.experts.names), spellings_of(state.actions.names)
     if not has_shares(state):
-        picks = np.concatenate([heeded_picks(event, len(experts)) for event in events])
+        picks = np.concatenate([restricted(event, len(experts), None) for event in events])
         return {
             columns.advice_column(name): action_names(state, picks[:, i]) for i, name in enumerate(experts)
         }
-    shares = np.concatenate([heeded_shares(event, len(experts), len(actions)) for event in events])
+    shares = np.concatenate([restricted(event, len(experts), len(actions)) for event in events])
     return {
         columns.advice_column(expert, action): pl.Series(shares[:, i, j], nan_to_null=True)
         for i, expert in enumerate(experts)
@@ -124,29 +125,17 @@ def advice(state: BanditState, events: list[DecisionsMade]) -> dict[str, Any]:
     }
 
 
-def heeded_picks(event: DecisionsMade, experts: int) -> Any:
-    given, picks = event.advice, np.full((len(event.advice), experts), ASLEEP, np.int32)
-    allowed = np.take_along_axis(event.eligible, given.clip(0), axis=1) if event.eligible.size else True
-    picks[:, : given.shape[1]] = np.where(allowed & active(event), given, ASLEEP)
-    return picks
+def restricted(event: DecisionsMade, experts: int, actions: int | None) -> Any:
+    """Return an event's advice for today's experts: as actions, or as probabilities of this many `actions`."""
+    restrict_batch(given := event.advice, event.retired, event.eligible)
+    if actions is None:
+        return padded(given, (len(given), experts), ASLEEP)
+    shares = given if given.ndim == 3 else 1.0 * (given[..., None] == np.arange(actions))
+    shares = padded(shares, (len(given), experts, actions))
+    return np.where(shares.any(axis=2, keepdims=True), shares, np.nan)
 
 
-def heeded_shares(event: DecisionsMade, experts: int, actions: int) -> Any:
-    given, shares = event.advice, np.zeros((len(event.advice), experts, actions))
-    if given.ndim == 2:
-        shares[:] = heeded_picks(event, experts)[..., None] == np.arange(actions)
-    else:
-        allowed = event.eligible[:, None] if event.eligible.size else True
-        shares[:, : given.shape[1], : given.shape[2]] = given * allowed * active(event)[:, None]
-    sums = shares.sum(axis=2, keepdims=True)
-    return shares / np.where(sums > 0, sums, np.nan)
-
-
-def active(event: DecisionsMade) -> Flags:
-    return ~np.asarray(event.retired) if len(event.retired) else np.ones(event.advice.shape[1], np.bool_)
-
-
-def spelt(names: list[Any]) -> list[str]:
+def spellings_of(names: list[Any]) -> list[str]:
     """Return the names as a table's reader will see them in a header, where spacing does not count."""
     spellings = {tidy(str(name)): name for name in names}
     for name in names:
@@ -157,4 +146,4 @@ def spelt(names: list[Any]) -> list[str]:
 
 def action_names(state: BanditState, positions: Any) -> pl.Series:
     """Return the actions' names, with null for position -1."""
-    return pl.Series([None, *spelt(state.actions.names)], dtype=pl.String).gather(positions + 1)
+    return pl.Series([None, *spellings_of(state.actions.names)], dtype=pl.String).gather(positions + 1)

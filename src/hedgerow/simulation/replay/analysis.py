@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from hedgerow.data.files.headers import list_names
+from hedgerow.data.names import list_names
 from hedgerow.data.replay.table import ReplayTable
 from hedgerow.errors import InputError, UnsupportedError
 from hedgerow.kernels.evidence.sums import Evidence
