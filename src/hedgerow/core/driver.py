@@ -1,11 +1,10 @@
 """Driving the compiled engine. Everything here is in positions and arrays, not in names."""
 
 import copy
-from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hedgerow import verdict
 from hedgerow.algorithms import Algorithm, Problem
@@ -25,30 +24,6 @@ from hedgerow.kernels.rounds import new_rounds
 from hedgerow.kernels.sampler import FLOORS, new_sampler
 
 NONE_RETIRED = np.zeros(0, np.bool_)
-Decide = Callable[..., tuple[int, int, float]]
-
-
-class PinnedEngine:
-    """An engine's entries for single calls, without the cost of dispatch. Each takes `address` first."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-
-    @cached_property
-    def address(self) -> Any:
-        return pin(self._engine)
-
-    @cached_property
-    def decide_picks(self) -> Decide:
-        return bind(entries.decide, self.address, NO_ADVICE, ALL_ELIGIBLE, 0.0)
-
-    @cached_property
-    def decide_shares(self) -> Decide:
-        return bind(entries.decide, self.address, np.zeros((1, 1)), ALL_ELIGIBLE, 0.0)
-
-    @cached_property
-    def record(self) -> Callable[..., bool]:
-        return bind(entries.record, self.address, 0, 0.0, 0.0)
 
 
 class EngineDriver:
@@ -67,12 +42,31 @@ class EngineDriver:
         policy["max_span"] = buffers.max_span(problem, memo, ledger.rounds.form())
         sampler = new_sampler(seed, problem.experts, problem.actions)
         self.engine = Engine(learner, sampler, ledger, NONE_RETIRED, np.zeros(1, np.int64))
-        self.pinned, self._until, self._pause_at = PinnedEngine(self.engine), 0.0, 0.0
+        self.pinned: Any = None
+        self._until = self._pause_at = 0.0
+        # These are the entries for single calls, once they have been bound. The first is by the advice's dimensions.
+        self.decide: list[Any] = [None] * 3
+        self.record: Any = None
         self.tracker = EvidenceTracker(verdict.start(problem.experts, problem.actions, incumbent))
+
+    def pin(self) -> Any:
+        """Return the engine in the form that its entries take fastest. The first call compiles."""
+        self.pinned = self.pinned or pin(self.engine)
+        return self.pinned
+
+    def bind_decide(self, advice: NDArray[Any]) -> Any:
+        decide = self.decide[advice.ndim] = bind(
+            entries.decide, self.pin(), np.zeros_like(advice), ALL_ELIGIBLE, 0.0
+        )
+        return decide
+
+    def bind_record(self) -> Any:
+        self.record = bind(entries.record, self.pin(), 0, 0.0, 0.0)
+        return self.record
 
     def record_many(self, numbers: Integers, losses: Floats, now: float) -> Flags:
         accepted = np.zeros(len(numbers), np.bool_)
-        entries.record_many(self.pinned.address, numbers, losses, now, accepted)
+        entries.record_many(self.pin(), numbers, losses, now, accepted)
         return accepted
 
     def close_windows(self, now: float) -> None:
@@ -81,15 +75,16 @@ class EngineDriver:
 
     def weights(self, retired: Flags) -> Floats:
         if self.problem.advised or self.algorithm.plays_its_weights:
-            entries.weigh(self.pinned.address, np.where(retired, ASLEEP, 0).astype(np.int32))
+            entries.weigh(self.pin(), np.where(retired, ASLEEP, 0).astype(np.int32))
             weights = np.where(retired, 0.0, self.engine.learner.weights)
             return weights / float(weights.sum())
         # A copy of the learner makes one decision, which shows its distribution over the actions.
         sizes, memo = (self.problem.experts, self.problem.actions), self.algorithm.memo_size(self.problem)
         sampler, ledger = new_sampler(0, *sizes), new_ledger(new_rounds(1, 1, *sizes, memo, PICKED))
         learner, pause_at = copy.deepcopy(self.engine.learner), np.ones(1, np.int64)
-        trial = PinnedEngine(Engine(learner, sampler, ledger, NONE_RETIRED, pause_at))
-        trial.decide_picks(trial.address, NO_ADVICE, ~retired, 0.0)
+        entries.decide(
+            pin(Engine(learner, sampler, ledger, NONE_RETIRED, pause_at)), NO_ADVICE, ~retired, 0.0
+        )
         return sampler.mixture
 
     def make_room(self, form: int, first: int, until: float, now: float) -> None:
@@ -160,5 +155,5 @@ class EngineDriver:
 
     def _replace(self, **parts: Any) -> None:
         self.engine = self.engine._replace(**parts)
-        self.pinned = PinnedEngine(self.engine)
+        self.pinned = None
         self.pause()

@@ -61,7 +61,7 @@ class BanditState:
         self.clock, self.epoch = (clock, 0.0) if clock else (time.monotonic, time.time() - time.monotonic())
 
     def decide(self, request: Request) -> Decision:
-        parser, identity = self.parser, None
+        parser, driver, identity = self.parser, self.driver, None
         advice = parser.advice(request.advice)
         mask = None if request.eligible is None else parser.mask(request.eligible)
         if request.id is not None:
@@ -71,12 +71,11 @@ class BanditState:
                 return Decision(request.id, self.actions.names[action], probability)
         eligible, now = parser.active if mask is None else parser.eligible(mask), self.clock() + self.epoch
         while True:
-            pinned = self.driver.pinned
-            decide = pinned.decide_shares if advice.ndim == 2 else pinned.decide_picks
-            number, action, probability = decide(pinned.address, advice, eligible, now)
+            decide = driver.decide[advice.ndim] or driver.bind_decide(advice)
+            number, action, probability = decide(driver.pinned or driver.pin(), advice, eligible, now)
             if number >= 0:
                 break
-            if number != engine.PAUSED or not self.driver.resume():
+            if number != engine.PAUSED or not driver.resume():
                 parser.check(advice)
                 self._make_room(engine.form_needed(advice, eligible), 1, now)
         if identity:
@@ -121,7 +120,7 @@ class BanditState:
         while done < len(advice):
             self._make_room(engine.form_needed(advice[0], eligible[0]), len(advice) - done, now)
             rest = advice[done:], eligible[done:], now, actions[done:], probabilities[done:]
-            done += engine.decide_many(self.driver.pinned.address, *rest)
+            done += engine.decide_many(self.driver.pin(), *rest)
         for number, identity in enumerate(identities, first):
             if identity:
                 self.records.ids[identity[0]] = IdRecord(number, identity[1])
@@ -134,8 +133,8 @@ class BanditState:
         loss = math.nan if type(outcome) is Cancellation else self.settings.loss(outcome.reward, outcome.loss)
         if type(id) is not int or not 0 <= (number := id - self.ids.first) < OWN_IDS:
             number = self.ids.number(id, self.decisions)
-        pinned = self.driver.pinned
-        accepted = pinned.record(pinned.address, number, loss, self.clock() + self.epoch)
+        record = (driver := self.driver).record or driver.bind_record()
+        accepted = record(driver.pinned or driver.pin(), number, loss, self.clock() + self.epoch)
         if accepted and self.events is None:
             self.in_losses |= in_losses
             return ACCEPTED
