@@ -22,7 +22,8 @@ def whole(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """Return `value` as a float, or raise `InputError` unless it is a finite number from `low` to `high`."""
-    if isinstance(value, NUMBERS) and value == value and max(low, -1e300) <= value <= min(high, 1e300):
+    plain = value.item() if isinstance(value, np.floating) else value  # 1e300 overflows single precision.
+    if isinstance(value, NUMBERS) and value == value and -1e300 <= plain <= 1e300 and low <= value <= high:
         return float(value)
     reach = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" * (low > -math.inf)
     raise InputError(f"{name} must be a finite number{reach}, not {value!r}")

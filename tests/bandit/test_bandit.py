@@ -222,3 +222,21 @@ def test_a_function_among_the_names_points_to_panel():
 
 def test_receipts_print_as_the_words_that_they_equal():
     assert str([hr.Receipt.LATE]) == "['late']"
+
+
+def test_ctrl_c_does_not_make_the_leaderboard_count_a_decision_twice(monkeypatch):
+    bandit = named()
+    bandit.update(bandit.choose({"rules": "small"}).id, 1.0)
+    bandit.leaderboard()
+    bandit.update(bandit.choose({"rules": "small"}).id, 1.0)
+    tracker = bandit._backend.state.driver.tracker
+
+    def interrupted(*arguments, count=tracker._count):
+        count(*arguments)
+        raise KeyboardInterrupt  # Python raises it as soon as compiled code returns.
+
+    with monkeypatch.context() as patch:
+        patch.setattr(tracker, "_count", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            bandit.leaderboard()
+    assert bandit.leaderboard()["rounds"].max() == 2

@@ -1,3 +1,5 @@
+import copy
+import pickle
 import time
 
 import numpy as np
@@ -78,3 +80,16 @@ def test_windows_keep_running_while_it_is_saved(tmp_path):
 def test_a_wrong_path_is_named(tmp_path, name, message):
     with pytest.raises(hr.errors.InputError, match=message):
         hr.Bandit(2).save(tmp_path / name)
+
+
+class Labelled(hr.Bandit):
+    def __init__(self, label):
+        super().__init__(2)
+        self.label = label
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
+def test_a_copy_of_a_subclass_keeps_its_attributes(duplicate):
+    other = duplicate(original := Labelled("mine"))
+    other.choose()
+    assert (type(other), other.label, original.counts["decisions"]) == (Labelled, "mine", 0)

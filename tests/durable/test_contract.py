@@ -141,3 +141,29 @@ def test_an_algorithm_that_learns_nothing_from_a_log_refuses_one(make):
     log = {"action": ["x"], "reward": [0.0], "probability": [0.5], "a": ["x"], "b": ["y"]}
     with pytest.raises(hr.errors.UnsupportedError, match="EvenSplit"):
         make(ACTIONS, EXPERTS, "even-split").warm_start(log)
+
+
+def test_rewards_may_be_the_values_of_a_dict(make):
+    bandit = make(ACTIONS, EXPERTS)
+    rewards = {decision.id: 0.5 for decision in bandit.choose_many([ADVICE, ADVICE])}
+    assert bandit.update_many(rewards.keys(), rewards.values()) == ["accepted", "accepted"]
+
+
+def test_ids_from_an_array_come_back_as_plain_values(make):
+    decisions = make(ACTIONS, EXPERTS).choose_many([ADVICE, ADVICE], ids=np.array([4, 5]))
+    assert [type(decision.id) for decision in decisions] == [int, int]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_single_precision_is_checked_like_any_number(make):
+    bandit = make(ACTIONS, EXPERTS)
+    assert bandit.update(bandit.choose(ADVICE).id, np.float32(0.5)) == "accepted"
+    with pytest.raises(InputError, match="finite"):
+        make(ACTIONS, EXPERTS, window=np.float32("inf"))
+
+
+def test_a_batch_does_not_forget_a_decision_before_its_row(make):
+    bandit = make(ACTIONS, EXPERTS, remember=1)
+    slow, quick, _ = bandit.choose_many([ADVICE] * 3).ids
+    bandit.update(quick, 1.0)
+    assert bandit.update_many([quick, slow], [1.0, 1.0]) == ["duplicate", "accepted"]

@@ -1,10 +1,12 @@
 """What a store adds to the contract: restarts, sharing, failed commits, damage and old ids."""
 
+import gc
 import inspect
 import multiprocessing
 import pickle
 import sqlite3
 import time
+import weakref
 from contextlib import nullcontext
 
 import numpy as np
@@ -345,3 +347,22 @@ def test_no_message_shows_a_password(postgresql):
             stored(url)
         assert "sesame" not in str(caught.value)
         assert caught.value.__cause__ is None
+
+
+def test_a_call_from_inside_a_call_does_not_wait_for_itself(sqlite):
+    bandit = stored(sqlite)
+    assert bandit.update_many((bandit.choose(ADVICE).id for _ in range(2)), [1, 0]) == ["accepted"] * 2
+    with pytest.raises(InputError, match="inside one of its own calls"):
+        bandit.choose_many({"a": bandit.actions[0]} for _ in range(2))
+    assert bandit.counts["decisions"] == 2
+
+
+def test_a_dropped_bandit_or_client_is_freed_without_the_cycle_collector(sqlite):
+    bandit, client = stored(sqlite), hr.Client("http://127.0.0.1:8000", "unused")  # It never connects.
+    parts = [weakref.ref(bandit._backend.state.actions), weakref.ref(client)]
+    gc.disable()
+    try:
+        del bandit, client
+        assert [part() for part in parts] == [None, None]
+    finally:
+        gc.enable()

@@ -1,7 +1,7 @@
 """`Bandit`: choose an action now, and report its reward whenever it comes."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self
 
@@ -213,6 +213,7 @@ class Bandit:
         Raises:
             InputError: An id is unknown or a value is invalid. Nothing is learned, and the message names the row.
         """
+        ids = list(ids) if isinstance(ids, Iterator) else ids  # A generator may itself call the bandit.
         with self._backend.locked:
             return self._backend.state.record_many(OutcomeBatch(ids, rewards, losses))
 
@@ -405,7 +406,7 @@ class Bandit:
             clock: A clock, as for the constructor.
 
         Returns:
-            A bandit in memory that goes on as the saved one would have.
+            A bandit in memory that goes on as the saved one would have. A subclass's `__init__` is not called.
 
         Raises:
             StorageError: The file is damaged, or comes from a newer release.
@@ -424,7 +425,7 @@ class Bandit:
             clock: A clock, as for the constructor.
 
         Returns:
-            A bandit whose every call is on disk before it returns.
+            A bandit whose every call is on disk before it returns. A subclass's `__init__` is not called.
 
         Raises:
             InputError: There is no such store, or no bandit of this name in it.
@@ -445,7 +446,8 @@ class Bandit:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy of a bandit in memory is independent. A copy of a stored one is another handle on it."""
-        return self._on, self._backend.recipe()
+        of_subclass = {name: it for name, it in vars(self).items() if name not in ("_backend", "algorithm")}
+        return self._on, self._backend.recipe(), of_subclass
 
     def __repr__(self) -> str:
         return f"<Bandit{self._backend.describe()}>"

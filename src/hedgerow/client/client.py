@@ -61,7 +61,7 @@ class Client:
         self.name, self._path = name, f"/bandits/{quote(name, safe='')}"
         self._transport = Transport(url, token or os.environ.get("HEDGEROW_TOKEN") or None, timeout, patience)
         self._known_actions: list[Name] = []
-        self._frames = FrameReader(self._members)
+        self._frames = FrameReader()
 
     def create(
         self,
@@ -167,7 +167,7 @@ class Client:
             InputError: A row is invalid, the arguments differ in length, or the batch is too large.
         """
         if np.iterable(advice):
-            rows = listed("a batch of advice", self._frames.rows(advice))
+            rows = listed("a batch of advice", self._frames.rows(advice, self._members))
         else:
             rows = [None] * checks.whole("the number of decisions", advice, 0, 10**6)
         eligible, ids = column("eligible", eligible, len(rows)), column("ids", ids, len(rows))

@@ -22,8 +22,9 @@ class EvidenceTracker:
         """Count the decisions before the oldest pending one, which frees their slots in the buffers."""
         if self.counted < (oldest := int(ledger.cursor["oldest_pending"])):
             self._count = self._count or bind(count, self.evidence, ledger.rounds, 0, 0, False)
-            self._count(self.evidence, ledger.rounds, self.counted, oldest, False)
-            self.counted = oldest
+            # Ctrl-C is raised as the compiled call returns, so a cursor that moved after it could count twice.
+            first, self.counted = self.counted, oldest
+            self._count(self.evidence, ledger.rounds, first, oldest, False)
 
     def current(self, ledger: Ledger) -> Evidence:
         """Return the evidence with as many later decisions as narrow it, the pending ones at their worst case."""

@@ -31,7 +31,7 @@ class RequestParser:
         self.picks_shape = (len(experts or ()),)
         self.shares_shape = (len(experts or ()), len(actions))
         self.active = ~actions.retired if actions.retired.any() else ALL_ELIGIBLE
-        self.frames = FrameReader(self.members)
+        self.frames = FrameReader()
 
     def members(self) -> Members:
         return self.experts.names if self.experts else [], self.actions.names
@@ -135,7 +135,7 @@ class RequestParser:
             raise InputError(
                 "a batch of advice must be a list, an array or a frame, with a row for each decision"
             )
-        rows = by_row(self.advice, self.frames.rows(given))
+        rows = by_row(self.advice, self.frames.rows(given, self.members))
         if any(row.ndim == 2 for row in rows):
             by_row(self.check, rows)
             return np.array([row if row.ndim == 2 else self.as_shares(row) for row in rows])

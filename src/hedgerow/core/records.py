@@ -3,7 +3,7 @@
 import math
 from collections import OrderedDict
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,11 +47,14 @@ class DecisionStore:
         """Return the records of those of these ids that are known."""
         return {key: self.ids[key] for key in keys if key in self.ids}
 
-    def fetch(self, numbers: Integers) -> Records:
-        """Return the records of these decisions, or FORGOTTEN for those that are gone."""
+    def fetch(self, numbers: Integers, kept_from: Any = math.inf) -> Records:
+        """Return the records of these decisions, or FORGOTTEN for those that are gone.
+
+        A decision is not gone if it is from `kept_from` on, which may differ for each.
+        """
         entries = self.driver.engine.ledger.rounds.entry(numbers)
         records: Records = entries[list(RECORD.names or ())].astype(RECORD)
-        records[numbers < self.first_in_memory()] = FORGOTTEN
+        records[numbers < np.minimum(self.first_in_memory(), kept_from)] = FORGOTTEN
         return records
 
     def trim_ids(self) -> None:

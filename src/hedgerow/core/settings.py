@@ -84,7 +84,7 @@ class Settings:
             given, (low, high) = losses if rewards is None else rewards, self.bounds
             is_numeric = isinstance(given, np.ndarray) and given.dtype.kind in "fiub" and given.ndim == 1
             if is_numeric or set(map(type, given)) == {float}:
-                values = np.asarray(given, np.float64)
+                values = np.asarray(given if is_numeric else list(given), np.float64)
                 if low <= values.min() <= values.max() <= high:
                     return np.asarray((values - low if rewards is None else high - values) / (high - low))
         columns = ([None] * rows if column is None else column for column in (rewards, losses))

@@ -103,9 +103,10 @@ class BanditState:
             actions[~new], probabilities[~new] = earlier["action"], earlier["probability"]
         identities = [identity for identity, is_new in zip(identities, new, strict=True) if is_new]
         actions[new], probabilities[new] = self.decide_parsed(advice[new], eligible[new], identities)
-        own_ids = (first - 1 + new.cumsum()).tolist()
-        ids = [own if id is None else id for id, own in zip(batch.ids, own_ids, strict=True)]
-        return Decisions(np.array(ids, object), self.actions.array[actions], probabilities)
+        unnamed = [row for row, id in enumerate(batch.ids) if id is None]
+        ids = np.array(batch.ids if isinstance(batch.ids, np.ndarray) else list(batch.ids), object)
+        ids[unnamed] = (first - 1 + new.cumsum())[unnamed]
+        return Decisions(ids, self.actions.array[actions], probabilities)
 
     def decide_parsed(
         self,
@@ -233,7 +234,9 @@ class BanditState:
     def _receipts(self, numbers: Integers, losses: Floats, accepted: Flags, in_losses: bool) -> list[Receipt]:
         receipts, repeats = [ACCEPTED] * len(numbers), Counter[str]()
         if len(rows := np.flatnonzero(~accepted)):
-            closed = self.records.fetch(numbers[rows])[["status", "loss"]].tolist()
+            # A decision that a later row closes was still pending at this one, and kept all after it in memory.
+            still_pending = np.minimum.accumulate(np.where(accepted, numbers, math.inf)[::-1])[::-1]
+            closed = self.records.fetch(numbers[rows], still_pending[rows])[["status", "loss"]].tolist()
             for row, (status, recorded) in zip(rows.tolist(), closed, strict=True):
                 receipts[row] = repeat_receipt(status, recorded, losses[row])
                 repeats[receipts[row].value] += 1

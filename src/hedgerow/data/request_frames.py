@@ -17,18 +17,17 @@ class FrameReader:
     """Reads frames of advice by the rules for tables, and returns rows that hold the bandit's own names.
 
     A header or a cell that matches no name is passed on, for the bandit to refuse. Threads may share a reader.
-
-    Args:
-        members: Returns the bandit's current names. A client must ask the service for them, so this is
-            called only for a frame that holds something other than the names that it last returned.
     """
 
-    def __init__(self, members: Callable[[], Members]) -> None:
-        self._members = members
+    def __init__(self) -> None:
         self._names = _BanditNames(((), ()))
 
-    def rows(self, batch: Any) -> Any:
-        """Return a dict by expert for each row of a frame. Any other batch is returned as it is."""
+    def rows(self, batch: Any, get_members: Callable[[], Members]) -> Any:
+        """Return a dict by expert for each row of a frame. Any other batch is returned as it is.
+
+        `get_members` returns the bandit's current names. A client must ask the service for them, so it is
+        called only for a frame that holds something other than the names that it last returned.
+        """
         if hasattr(batch, "to_dicts"):
             rows = batch.rows()
         elif hasattr(batch, "iterrows"):
@@ -37,7 +36,7 @@ class FrameReader:
             return batch
         headers = list(batch.columns)
         if rows and not self._names.match_exactly(headers, rows):
-            if (members := self._members()) != self._names.members:
+            if (members := get_members()) != self._names.members:
                 self._names = _BanditNames(members)
             advice = list(self._names.resolve(headers, list(zip(*rows, strict=True))))
             headers = [expert for expert, _ in advice]

@@ -34,6 +34,7 @@ class StoredBackend:
         """Without a `background` executor, the caller whose commit makes a snapshot due also writes it."""
         self.database, self.journal, self.lock = database, Journal(name), threading.RLock()
         self.name, self._clock, self._background, self._lag = name, clock, background, 0.0
+        self._in_transaction = False
 
     @classmethod
     def open(cls, store: Location, name: str, clock: Clock | None) -> Self:
@@ -101,9 +102,12 @@ class StoredBackend:
         dropped and read again from the store, which alone knows whether the commit happened.
         """
         with self.lock:
+            if self._in_transaction:  # It would wait for ever for the lock that it holds.
+                raise InputError("a stored bandit cannot be used from inside one of its own calls")
             self.replica()
             journal, replica, refusal = self.journal, None, None
             try:
+                self._in_transaction = True
                 with self.database.writing() as connection:
                     replica = journal.follow(connection, lock=True)
                     expired, before = replica.begin(self._now(replica.metadata.now)), replica.state.decisions
@@ -121,6 +125,8 @@ class StoredBackend:
                 if isinstance(error, DamageError):
                     raise StorageError(f"the bandit {self.name!r} is damaged: {error}") from None
                 raise
+            finally:
+                self._in_transaction = False
             taken = journal.snapshot(replica) if snapshot else None
         if taken and self._background:
             self._background.submit(self._publish, taken)

@@ -1,7 +1,9 @@
 """Decision records in SQL. Closed decisions move there from memory, and still answer retries and repeats."""
 
+import math
 from collections.abc import Collection
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -39,8 +41,8 @@ class SqlDecisionStore(DecisionStore):
             found |= {key.decode(): IdRecord(number, fingerprint) for key, number, fingerprint in rows}
         return found
 
-    def fetch(self, numbers: Integers) -> Records:
-        records, old = super().fetch(numbers), np.flatnonzero(numbers < self.archived)
+    def fetch(self, numbers: Integers, kept_from: Any = math.inf) -> Records:
+        records, old = super().fetch(numbers, kept_from), np.flatnonzero(numbers < self.archived)
         for block in set((numbers[old] // BLOCK).tolist()):
             row = (blocks.c.bandit == self.bandit) & (blocks.c.stop == (block + 1) * BLOCK)
             if (body := self.connection.scalar(sa.select(blocks.c.body).where(row))) is not None:
