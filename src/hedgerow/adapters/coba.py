@@ -57,13 +57,8 @@ class Learner(primitives.Learner):  # type: ignore[misc]
     @property
     def params(self) -> dict[str, Any]:
         """The settings that coba records with an experiment's results."""
-        lazy = self._lazy
-        return {
-            "family": "hedgerow",
-            "algorithm": repr(lazy.algorithm),
-            "experts": len(lazy.experts or ()),
-            "seed": lazy.seed,
-        }
+        algorithm, experts = repr(self._lazy.algorithm), len(self._lazy.experts or ())
+        return {"family": "hedgerow", "algorithm": algorithm, "experts": experts, "seed": self._lazy.seed}
 
     @property
     def bandit(self) -> Bandit | None:

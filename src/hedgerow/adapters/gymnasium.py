@@ -52,9 +52,8 @@ class Env(gymnasium.Env[Any, Any]):
         self._problem = problem = problem_of(self._world)
         spaces, shape = gymnasium.spaces, (problem.experts, problem.actions)
         self.action_space = spaces.Discrete(problem.actions)
-        self.observation_space = (
-            spaces.Box(0, 1, shape, np.float64) if problem.advised else spaces.Discrete(1)
-        )
+        advice = spaces.Box(0, 1, shape, np.float64)
+        self.observation_space = advice if problem.advised else spaces.Discrete(1)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -93,10 +92,8 @@ class Env(gymnasium.Env[Any, Any]):
         if self._round >= self.rounds:
             raise InputError("no episode is under way: call reset first")
         action = checks.whole("the action", np.asarray(action)[()], 0, self._problem.actions - 1)
-        reward, info = (
-            1 - outcome(self._world, action, self._stream),
-            {"mean_rewards": 1 - self._world.losses},
-        )
+        reward = 1 - outcome(self._world, action, self._stream)
+        info = {"mean_rewards": 1 - self._world.losses}
         self._round += 1
         if not (truncated := self._round == self.rounds):
             advance(self._world, self._round, action, self._stream)

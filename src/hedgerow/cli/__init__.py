@@ -20,15 +20,8 @@ from hedgerow.errors import HedgerowError, InputError
 from hedgerow.report.blocks import printable
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(demo)
-app.command()(replay)
-app.command()(evaluate)
-app.command()(serve)
-app.command()(export)
-app.command()(prune)
-app.command()(capacity)
-app.command()(reproduce)
-app.command()(simulate)
+for command in demo, replay, evaluate, serve, export, prune, capacity, reproduce, simulate:
+    app.command()(command)
 
 
 @app.callback(invoke_without_command=True)

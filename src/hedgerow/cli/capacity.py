@@ -2,22 +2,18 @@
 
 from typing import Annotated
 
-import typer
-
-from hedgerow.cli.output import AsJson, ReportPath, check_output, progress, show, show_json
-from hedgerow.cli.table_options import ExactNames, Experts, File, Ignore, Rows, Sheet
+from hedgerow.cli.options import AsJson, ReportPath, Sheet, Text, option
+from hedgerow.cli.output import check_output, progress, show_result
+from hedgerow.cli.table_options import ExactNames, Experts, File, Ignore, Rows
 from hedgerow.report.blocks import Note
 
 
 def capacity(
     file: File,
     label: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="A column of right actions, so that it is not an expert."),
+        Text, option("COLUMN", "A column of right actions, which is then not an expert.")
     ] = None,
-    alike: Annotated[
-        float, typer.Option(metavar="SHARE", help="The agreement from which an expert is a near copy.")
-    ] = 0.95,
+    alike: Annotated[float, option("SHARE", "The agreement from which an expert is a near copy.")] = 0.95,
     experts: Experts = None,
     ignore: Ignore = None,
     rows: Rows = None,
@@ -39,22 +35,9 @@ def capacity(
     checks.number("--alike", alike, 0.01, 1)
     check_output(report, file)
     with progress("Comparing the experts"):
-        table = read_advice_table(
-            file,
-            label=label,
-            experts=experts,
-            ignore=ignore or (),
-            rows=rows,
-            sheet=sheet,
-            exact_names=exact_names,
-        )
+        table = read_advice_table(file, label, experts, ignore, rows, sheet, exact_names)
         result = CapacityReport.of(table, alike)
         if report:
             write_page(report, "How different are the experts?", result.blocks(), table.name)
-    if as_json:
-        show_json(result.to_dict())
-    else:
-        show(
-            *result.blocks(),
-            Note(f"Wrote {report}." if report else "--report FILE draws who agrees with whom."),
-        )
+    note = Note(f"Wrote {report}." if report else "--report FILE draws who agrees with whom.")
+    show_result(as_json, result.to_dict(), *result.blocks(), note)

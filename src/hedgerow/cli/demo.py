@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from hedgerow.cli.output import AsJson, ReportPath, check_output, show
+from hedgerow.cli.options import AsJson, ReportPath, flag, option
+from hedgerow.cli.output import check_output, show
 from hedgerow.cli.replay import replay
 from hedgerow.errors import InputError
 from hedgerow.report.blocks import Lead, Note
@@ -24,16 +25,9 @@ NEXT_STEPS = (
 
 
 def demo(
-    save: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write the demo's table as CSV instead of replaying it."),
-    ] = None,
-    live: Annotated[
-        bool, typer.Option("--live", help="Feed the table to a service, and watch its dashboard.")
-    ] = False,
-    port: Annotated[
-        int, typer.Option(metavar="N", min=0, max=65535, help="For --live; 0 takes any free one.")
-    ] = 0,
+    save: Annotated[Path | None, option("FILE", "Write the table as CSV instead of replaying it.")] = None,
+    live: Annotated[bool, flag("--live", "Feed the table to a service, and watch its dashboard.")] = False,
+    port: Annotated[int, option("N", "For --live; 0 takes any free one.", min=0, max=65535)] = 0,
     report: ReportPath = None,
     as_json: AsJson = False,
 ) -> None:
@@ -43,9 +37,7 @@ def demo(
     check_output(report)
     if live:
         if save or report:
-            raise InputError(
-                "--live shows its results on the dashboard, so it takes neither --save nor --report."
-            )
+            raise InputError("--live shows its results on the dashboard, so it takes no --save or --report.")
         run_live_demo(port, as_json)
     elif port:
         raise InputError("--port goes only with --live.")
@@ -73,12 +65,8 @@ def run_live_demo(port: int, as_json: bool) -> None:
         if as_json:
             print(json.dumps({"url": url}))
         else:
-            show(
-                INTRODUCTION,
-                Lead(f"Watch it at {url}"),
-                "Ctrl-C stops it, and nothing is kept.",
-                Note(CREDIT),
-            )
+            address = Lead(f"Watch it at {url}")
+            show(INTRODUCTION, address, "Ctrl-C stops it, and nothing is kept.", Note(CREDIT))
         sys.stdout.flush()
 
     typer.echo("Warming up; the first start also compiles the learner.", err=True)

@@ -1,20 +1,14 @@
-"""The output that all commands share: `--json`, `--report`, readable text and a progress bar."""
+"""The output that all commands share: JSON, readable text and a progress bar."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from hedgerow.errors import InputError
+from hedgerow.files import check_writable
 from hedgerow.report.blocks import Block
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
-ReportPath = Annotated[
-    Path | None, typer.Option("--report", metavar="FILE", help="Also write a self-contained HTML report.")
-]
 
 
 def show(*blocks: Block) -> None:
@@ -34,14 +28,19 @@ def show_json(value: Any) -> None:
     print(msgspec.json.format(encoded, indent=2).decode())
 
 
+def show_result(as_json: bool, value: Any, *blocks: Block) -> None:
+    """Print a command's result: `value` for `--json`, or else the `blocks`."""
+    if as_json:
+        show_json(value)
+    else:
+        show(*blocks)
+
+
 def check_output(path: Path | None, *inputs: Path) -> None:
     """Refuse, before any long work, an output that cannot be written or that would replace an input."""
     if path is None:
         return
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file to write.")
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
+    check_writable(path)
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise InputError(f"{path} is the input; name another file to write.")
 
@@ -59,14 +58,9 @@ def progress(description: str) -> Iterator[Callable[[float, float | None], None]
     from rich import progress as bars
     from rich.console import Console
 
-    columns = (
-        bars.SpinnerColumn(),
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.TaskProgressColumn(),
-        bars.TimeElapsedColumn(),
-    )
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    text = bars.TextColumn("{task.description}", markup=False)
+    parts = bars.SpinnerColumn(), text, bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeElapsedColumn()
+    with bars.Progress(*parts, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 

@@ -2,33 +2,28 @@
 
 from typing import Annotated
 
-import typer
-
-from hedgerow.cli.output import AsJson, ReportPath, check_output, progress, show, show_json, split_names
-from hedgerow.cli.table_options import Bounds, ExactNames, Experts, File, Ignore, Label, Rows, Sheet
+from hedgerow.cli.options import AsJson, Bounds, Names, ReportPath, Sheet, Text, Workers, option
+from hedgerow.cli.output import check_output, progress, show_result, split_names
+from hedgerow.cli.table_options import ExactNames, Experts, File, Ignore, Rows
 from hedgerow.report.blocks import Note
+
+LABEL = "The column of right actions, if there are no loss: or reward: columns."
+ALGORITHM = "A learner to run; may be repeated. The default and five rivals if none."
 
 
 def replay(
     file: File,
-    label: Label = None,
-    algorithm: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME", help="A learner to run; may be repeated. The default and five rivals if none."
-        ),
-    ] = None,
-    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="Runs of each learner.")] = 8,
-    delay: Annotated[int, typer.Option(min=0, metavar="N", help="Outcomes arrive N rounds late.")] = 0,
+    label: Annotated[Text, option("COLUMN", LABEL)] = None,
+    algorithm: Annotated[Names, option("NAME", ALGORITHM)] = None,
+    seeds: Annotated[int, option("N", "Runs of each learner.", min=1)] = 8,
+    delay: Annotated[int, option("N", "Outcomes arrive N rounds late.", min=0)] = 0,
     experts: Experts = None,
     ignore: Ignore = None,
     bounds: Bounds = None,
     rows: Rows = None,
     sheet: Sheet = None,
     exact_names: ExactNames = False,
-    workers: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Threads; every core if not given.")
-    ] = None,
+    workers: Workers = None,
     report: ReportPath = None,
     as_json: AsJson = False,
 ) -> None:
@@ -47,24 +42,12 @@ def replay(
 
         algorithms = [as_algorithm(name) for name in names]
     with progress("Reading") as advance:
-        table = read_replay_table(
-            file,
-            label=label,
-            experts=experts,
-            ignore=ignore or (),
-            bounds=bounds,
-            rows=rows,
-            sheet=sheet,
-            exact_names=exact_names,
-            progress=advance,
-        )
+        table = read_replay_table(file, label, experts, ignore, rows, sheet, exact_names, bounds, advance)
     with progress("Replaying (the first run compiles)") as advance:
         from hedgerow.simulation.replay.run import replay_table
 
         results = replay_table(table, algorithms, seeds, delay=delay, workers=workers, progress=advance)
     if report:
         results.report(report)
-    if as_json:
-        show_json(results.to_dict())
-    else:
-        show(*results.blocks(), *([Note(f"Wrote {report}.")] if report else []))
+    notes = [Note(f"Wrote {report}.")] if report else []
+    show_result(as_json, results.to_dict(), *results.blocks(), *notes)

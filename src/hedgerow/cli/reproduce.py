@@ -6,25 +6,17 @@ from typing import Annotated
 
 import typer
 
-from hedgerow.cli.output import AsJson, progress, show, show_json, split_names
+from hedgerow.cli.options import AsJson, Names, Workers, flag, option
+from hedgerow.cli.output import progress, show_result, split_names
 from hedgerow.errors import InputError
 from hedgerow.report.blocks import Note
 
 
 def reproduce(
-    out: Annotated[
-        Path, typer.Option(metavar="FOLDER", help="Where to write report.html and the figures.")
-    ] = Path("reproduction"),
-    claim: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Only this claim, such as theorem-3.1; may be repeated."),
-    ] = None,
-    full: Annotated[
-        bool, typer.Option("--full", help="Four times the runs, each four times as long.")
-    ] = False,
-    workers: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Threads; every core if not given.")
-    ] = None,
+    out: Annotated[Path, option("FOLDER", "Where to write report.html and figures.")] = Path("reproduction"),
+    claim: Annotated[Names, option("NAME", "Only this claim, such as theorem-3.1; may be repeated.")] = None,
+    full: Annotated[bool, flag("--full", "Four times the runs, each four times as long.")] = False,
+    workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Test the papers' claims by experiment.
@@ -46,10 +38,8 @@ def reproduce(
             advance(done, len(names))
             findings[name] = CLAIMS[name](size)
         page = write_report(out, findings, size)
-    if as_json:
-        claims = {name: {"holds": finding.holds, **asdict(finding)} for name, finding in findings.items()}
-        show_json({"report": str(page), "seeds": size.seeds, "claims": claims})
-    else:
-        show(*summary_blocks(findings), Note(f"Wrote {page} and its figures."))
+    claims = {name: {"holds": finding.holds, **asdict(finding)} for name, finding in findings.items()}
+    result = {"report": str(page), "seeds": size.seeds, "claims": claims}
+    show_result(as_json, result, *summary_blocks(findings), Note(f"Wrote {page} and its figures."))
     if not all(finding.holds for finding in findings.values()):
         raise typer.Exit(1)

@@ -5,17 +5,14 @@ from typing import Annotated
 
 import typer
 
-from hedgerow.cli.output import AsJson
-from hedgerow.cli.store import DEFAULT_STORE, Store
+from hedgerow.cli.options import DEFAULT_STORE, AsJson, Store, option
 from hedgerow.report.blocks import printable
 
 
 def serve(
     store: Store = DEFAULT_STORE,
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8000,
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token in HEDGEROW_TOKEN.")
-    ] = "127.0.0.1",
+    port: Annotated[int, option("N", "0 takes any free one.", min=0, max=65535)] = 8000,
+    host: Annotated[str, option("ADDRESS", "Any but loopback needs HEDGEROW_TOKEN to be set.")] = "127.0.0.1",
     as_json: AsJson = False,
 ) -> None:
     """Serve decisions over HTTP. Every answer is on disk before it is sent."""

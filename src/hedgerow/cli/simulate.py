@@ -7,27 +7,17 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from hedgerow.cli.output import AsJson, check_output, progress, show, show_json
+from hedgerow.cli.options import AsJson, Text, Workers, argument, option
+from hedgerow.cli.output import check_output, progress, show_result
 from hedgerow.errors import InputError
 from hedgerow.report.blocks import printable
 
 
 def simulate(
-    file: Annotated[
-        Path,
-        typer.Argument(metavar="FILE", help="A TOML file of algorithms, environments, rounds and seeds."),
-    ],
-    output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The Parquet file; by default, beside the TOML file.")
-    ] = None,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Threads on this machine; by default, one for each core.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
-    ] = None,
+    file: Annotated[Path, argument("FILE", "A TOML file of algorithms, environments, rounds and seeds.")],
+    output: Annotated[Path | None, option("FILE", "The Parquet file; by default, beside the input.")] = None,
+    workers: Workers = None,
+    scheduler: Annotated[Text, option("ADDRESS", "Run on the Dask cluster with this scheduler.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a grid of algorithms, environments and seeds. Run it again to go on from where it stopped."""
@@ -51,7 +41,5 @@ def simulate(
         with progress(f"Running {file.name}") as advance:
             runs, reused = run.run_plan(plan, output, workers, client, advance)
     summary = tidy.summarise(runs)
-    if as_json:
-        show_json({"output": str(output), "runs": len(runs), "reused": reused, "summary": summary.to_dicts()})
-    else:
-        show(*tidy.summary_blocks(summary, reused, str(output)))
+    result = {"output": str(output), "runs": len(runs), "reused": reused, "summary": summary.to_dicts()}
+    show_result(as_json, result, *tidy.summary_blocks(summary, reused, str(output)))

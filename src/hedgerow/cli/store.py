@@ -3,22 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from hedgerow.cli.output import AsJson, check_output, progress, show, show_json
+from hedgerow.cli.options import DEFAULT_STORE, AsJson, Store, argument, option
+from hedgerow.cli.output import check_output, progress, show_result
 from hedgerow.report.blocks import count
 
-DEFAULT_STORE = "hedgerow.db"
-Store = Annotated[
-    str,
-    typer.Option(metavar="URL", envvar="HEDGEROW_STORE", help="A SQLite file, or postgresql://USER@HOST/DB."),
-]
-BanditName = Annotated[str, typer.Argument(metavar="BANDIT", help="The bandit's name.")]
+BanditName = Annotated[str, argument("BANDIT", "The bandit's name.")]
 
 
 def export(
     bandit: BanditName,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .parquet or .csv file to write.")],
+    file: Annotated[Path, argument("FILE", "A .parquet or .csv file to write.")],
     store: Store = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
@@ -30,17 +24,13 @@ def export(
     check_output(file, Path(database.label))
     with progress("Exporting") as advance:
         rows = export.export(database, bandit, file, lambda rows: advance(rows, None))
-    if as_json:
-        show_json({"decisions": rows, "file": str(file)})
-    else:
-        show(f"Wrote {count(rows, 'decision')} to {file}.")
+    message = f"Wrote {count(rows, 'decision')} to {file}."
+    show_result(as_json, {"decisions": rows, "file": str(file)}, message)
 
 
 def prune(
     bandit: BanditName,
-    days: Annotated[
-        float, typer.Option("--keep-days", metavar="DAYS", help="At least the window plus a day.")
-    ],
+    days: Annotated[float, option("DAYS", "At least the window plus a day.", "--keep-days")],
     store: Store = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
@@ -48,11 +38,7 @@ def prune(
     from hedgerow.core.settings import DAY
     from hedgerow.store import pruning
     from hedgerow.store.backend import StoredBackend
-    from hedgerow.store.database import Database
 
     with progress("Pruning"):
-        commits = pruning.prune(StoredBackend(Database(store, create=False), bandit), days * DAY)
-    if as_json:
-        show_json({"commits": commits})
-    else:
-        show(f"Deleted {count(commits, 'commit')} from the journal.")
+        commits = pruning.prune(StoredBackend.open(store, bandit), days * DAY)
+    show_result(as_json, {"commits": commits}, f"Deleted {count(commits, 'commit')} from the journal.")

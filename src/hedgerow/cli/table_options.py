@@ -3,29 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from hedgerow.cli.options import Names, argument, flag, option
 
-File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A CSV, TSV, xlsx or Parquet table; text may be gzipped.")
-]
-Label = Annotated[
-    str | None,
-    typer.Option(
-        metavar="COLUMN", help="The column of right actions, if there are no loss: or reward: columns."
-    ),
-]
-Experts = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMNS", help="Only these are experts. Commas and * work.")
-]
-Ignore = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMNS", help="Leave these out. Commas and * work.")
-]
-Bounds = Annotated[
-    tuple[float, float] | None,
-    typer.Option(metavar="LOW HIGH", help="The range of the losses or rewards, if it is not 0 to 1."),
-]
-Rows = Annotated[int | None, typer.Option(min=1, metavar="N", help="Read only the first N rows.")]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
-ExactNames = Annotated[
-    bool, typer.Option("--exact-names", help="Keep 'Cat' apart from 'cat', and allow 'NA' as a label.")
-]
+File = Annotated[Path, argument("FILE", "A CSV, TSV, xlsx or Parquet table; text may be gzipped.")]
+Experts = Annotated[Names, option("COLUMNS", "Only these are experts. Commas and * work.")]
+Ignore = Annotated[Names, option("COLUMNS", "Leave these out. Commas and * work.")]
+Rows = Annotated[int | None, option("N", "Read only the first N rows.", min=1)]
+ExactNames = Annotated[bool, flag("--exact-names", "Keep 'Cat' apart from 'cat', and allow 'NA' as a label.")]

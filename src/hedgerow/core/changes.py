@@ -112,9 +112,8 @@ def grow(state: BanditState, experts: int, actions: int, prior: float | None) ->
     """Make room for one more expert or action. Without experts, a new action is a new expert too."""
     problem = replace(old := state.driver.problem, experts=experts, actions=actions)
     if experts > old.experts:
-        problem = replace(
-            problem, priors=with_new_expert(state.algorithm, old.prior_weights, state.weighed, prior)
-        )
+        priors = with_new_expert(state.algorithm, old.prior_weights, state.weighed, prior)
+        problem = replace(problem, priors=priors)
     state.driver.grow(problem, state.weighed.retired, state.records.first_in_memory(), state.now())
     state.next_reallocation = 0
 

@@ -40,12 +40,10 @@ class NameIndex:
             return str.__str__(name)
         if isinstance(name, int | float) and abs(name) < 2**63:
             return name
-        hint = "; hedgerow.Panel makes models and functions into experts" * (
-            callable(name) or hasattr(name, "predict")
-        )
-        raise InputError(
-            f"an {self.kind}'s name must be valid Unicode text or a finite number, not {name!r}{hint}"
-        )
+        is_model = callable(name) or hasattr(name, "predict")
+        hint = "; hedgerow.Panel makes models and functions into experts" * is_model
+        rule = "valid Unicode text or a finite number"
+        raise InputError(f"an {self.kind}'s name must be {rule}, not {name!r}{hint}")
 
     def position(self, name: Any) -> int:
         """Return a member's position. Where no name is a number, a position may stand for its name."""

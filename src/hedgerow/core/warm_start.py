@@ -95,9 +95,8 @@ def _learn(state: BanditState, log: Log, rows: Advised) -> int:
     problem, (worst, best), learned = state.driver.problem, log.bounds, 0
     memo, sampler = state.algorithm.memo_size(problem), new_sampler(0, problem.experts, problem.actions)
     for batch, given in rows:
-        scratch = new_rounds(
-            1, 0, problem.experts, problem.actions, memo, SOFT if given.ndim == 3 else PICKED
-        )
+        form = SOFT if given.ndim == 3 else PICKED
+        scratch = new_rounds(1, 0, problem.experts, problem.actions, memo, form)
         # One huge weight would slow the learner for good, so none may exceed the noise of the rows before it.
         heaviest = 2 * problem.actions + np.sqrt(learned + np.arange(len(batch))) / 4
         probabilities = np.maximum(batch.rows["probability"].to_numpy(), 1 / heaviest)

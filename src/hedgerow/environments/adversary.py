@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow import checks
-from hedgerow.environments.base import Environment, as_advice, no_advice
+from hedgerow.environments.base import Environment, fixed_advice
 from hedgerow.kernels.arrays import Floats
 from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.stream import RandomStream
@@ -57,7 +57,7 @@ class Adversary(Environment):
         self.action_count = checks.whole("actions", actions)
         self.memory = checks.whole("memory", memory)
         self.edge = checks.number("edge", edge, 0, 1)
-        self.advice = no_advice() if advice is None else as_advice(advice, actions, 0)
+        self.advice = fixed_advice(advice, actions)
 
     def start(self, seed: int) -> AdversaryWorld:
         """Return a new world for the run with this seed. See `Environment.start`."""

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow.errors import InputError
-from hedgerow.kernels.arrays import Floats, Picks
+from hedgerow.kernels.arrays import Floats
 from hedgerow.kernels.simulate import World
+from hedgerow.kernels.stream import INSTANCE, seed_sequence
 from hedgerow.kernels.validate import faulty_rows
 
 
@@ -58,9 +59,14 @@ class Environment(ABC):
         return math.inf
 
 
-def no_advice() -> Picks:
-    """Return the advice of a world that has no experts."""
-    return np.zeros(0, np.int32)
+def fixed_advice(advice: ArrayLike | None, actions: int) -> NDArray[Any]:
+    """Validate and return the advice for every round. Without experts it is empty."""
+    return np.zeros(0, np.int32) if advice is None else as_advice(advice, actions, 0)
+
+
+def draw_planted(seed: int, experts: int) -> int:
+    """Return which of this many experts is the best in the run with this seed."""
+    return int(np.random.default_rng(seed_sequence(seed, INSTANCE)).integers(experts))
 
 
 def numeric_array(name: str, values: ArrayLike, dimensions: tuple[int, ...]) -> NDArray[Any]:

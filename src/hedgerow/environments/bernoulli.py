@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow import checks
-from hedgerow.environments.base import Environment, as_advice, as_losses, no_advice
+from hedgerow.environments.base import Environment, as_losses, fixed_advice
 from hedgerow.kernels.arrays import Floats, copy
 from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.stream import RandomStream
@@ -55,7 +55,7 @@ class Switching(Environment):
     ) -> None:
         self.phases = as_losses(losses, rewards, 2)
         self.every = checks.whole("every", every, 1, NEVER)
-        self.advice = no_advice() if advice is None else as_advice(advice, self.phases.shape[1], 0)
+        self.advice = fixed_advice(advice, self.phases.shape[1])
 
     def capacity(self, rounds: int) -> float:
         """Return an upper bound on the capacity of the fixed advice. See `Environment.capacity`."""

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hedgerow import checks
-from hedgerow.environments.base import Environment, as_losses
+from hedgerow.environments.base import Environment, as_losses, draw_planted
 from hedgerow.environments.table import Table
 from hedgerow.kernels.arrays import Floats, Integers, Picks
 from hedgerow.kernels.compiler.jit import compiled
 from hedgerow.kernels.restricted import advised_action
-from hedgerow.kernels.stream import INSTANCE, RandomStream, seed_sequence
+from hedgerow.kernels.stream import RandomStream
 from hedgerow.theory.graphs import CliqueGraph
 
 
@@ -37,9 +37,8 @@ class Cliques(Table):
     ) -> None:
         bits = as_losses(losses, rewards, 2)
         self.graph = CliqueGraph(bits.shape[1], actions)
-        super().__init__(
-            losses=np.tile(self.graph.action_losses, (len(bits), 1)), advice=self.graph.advice(bits)
-        )
+        action_losses = np.tile(self.graph.action_losses, (len(bits), 1))
+        super().__init__(losses=action_losses, advice=self.graph.advice(bits))
 
 
 @compiled
@@ -88,7 +87,7 @@ class PlantedExpert(Environment):
         Returns:
             The expert's position.
         """
-        return int(np.random.default_rng(seed_sequence(seed, INSTANCE)).integers(self.graph.vertices))
+        return draw_planted(seed, self.graph.vertices)
 
     def start(self, seed: int) -> PlantedWorld:
         """Return a new world for the run with this seed. See `Environment.start`."""

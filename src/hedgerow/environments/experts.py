@@ -84,6 +84,5 @@ class Experts(Environment):
         """Return a new world for the run with this seed. See `Environment.start`."""
         good_loss, bad_loss = self.means.tolist()
         losses, advice = np.full(self.action_count, bad_loss), np.zeros(len(self.skills), np.int32)
-        return ExpertWorld(
-            losses, advice, np.zeros(1, np.int64), self.skills, self.agreement, good_loss, bad_loss
-        )
+        good = np.zeros(1, np.int64)
+        return ExpertWorld(losses, advice, good, self.skills, self.agreement, good_loss, bad_loss)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow import checks
-from hedgerow.environments.base import Environment
+from hedgerow.environments.base import Environment, draw_planted
 from hedgerow.kernels.arrays import Floats, Picks
 from hedgerow.kernels.compiler.jit import compiled
-from hedgerow.kernels.stream import INSTANCE, RandomStream, seed_sequence
+from hedgerow.kernels.stream import RandomStream
 
 
 @compiled
@@ -72,9 +72,7 @@ class StickyAdvice(Environment):
         Returns:
             The expert's position.
         """
-        return 1 + int(
-            np.random.default_rng(seed_sequence(seed, INSTANCE)).integers(self.batches * self.size)
-        )
+        return 1 + draw_planted(seed, self.batches * self.size)
 
     def start(self, seed: int) -> StickyWorld:
         """Return a new world for the run with this seed. See `Environment.start`."""

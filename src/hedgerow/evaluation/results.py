@@ -1,7 +1,6 @@
 """What `evaluate` returns, and how it is shown in a terminal or on a page."""
 
 import dataclasses
-import io
 import math
 import os
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from hedgerow.data.names import list_names
+from hedgerow.report.base import Report
 from hedgerow.report.blocks import Block, Caution, Chart, Facts, Lead, Note, Section, TableBlock, number
 from hedgerow.verdict import Verdict
 
@@ -19,7 +19,7 @@ MAX_SHOWN = 40  # policies in a table or a plot
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
-class Evaluation:
+class Evaluation(Report):
     """Each policy's value in the log's own units, the verdict, and any reasons to doubt them.
 
     `hedgerow.evaluate` makes it. Printing it, or showing it in a notebook, gives the whole report.
@@ -110,20 +110,6 @@ class Evaluation:
         from hedgerow.report.page import write_page
 
         write_page(path, "Policy evaluation", self.blocks(), subtitle)
-
-    def __repr__(self) -> str:
-        from rich.console import Console
-
-        from hedgerow.report.text import print_blocks
-
-        text = io.StringIO()
-        print_blocks(Console(file=text, width=120, force_jupyter=False), self.blocks())
-        return text.getvalue().rstrip()
-
-    def _repr_html_(self) -> str:
-        from hedgerow.report.page import render_fragment
-
-        return render_fragment(self.blocks())
 
 
 def _policy_blocks(result: Evaluation) -> list[Block]:

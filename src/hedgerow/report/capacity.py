@@ -143,9 +143,8 @@ class CapacityReport:
         order = self.pairs.order()
         figure = Plot(figsize=(8.6, 7.2), layout="constrained")
         axes = figure.add_subplot()
-        image = axes.imshow(
-            self.pairs.matrix[np.ix_(order, order)], cmap="YlGnBu", vmax=1, interpolation="nearest"
-        )
+        matrix = self.pairs.matrix[np.ix_(order, order)]
+        image = axes.imshow(matrix, cmap="YlGnBu", vmax=1, interpolation="nearest")
         figure.colorbar(image, format=PercentFormatter(1, 0), shrink=0.7).ax.tick_params(colors=MUTED)
         labels = [safe_label(self.table.experts[i], 28) for i in order] if len(order) <= MAX_LABELLED else []
         axes.set_xticks(range(len(labels)), labels, rotation=90)

@@ -36,16 +36,10 @@ def plot_regret(
         if (bound := bounds.get(name)) and bound.regret < rounds[-1]:
             shown = bound.regret <= MAX_BOUND_RATIO * means.max()
             ends = [0, rounds[-1]] if shown else []
-            (level,) = axes.plot(
-                ends, [bound.regret] * len(ends), color=line.get_color(), linewidth=1, dashes=(2, 3)
-            )
-            entries.append(
-                (
-                    bound.regret,
-                    level,
-                    f"{bound.source}: {number(bound.regret)}{'' if shown else ' (off scale)'}",
-                )
-            )
+            heights = [bound.regret] * len(ends)
+            (level,) = axes.plot(ends, heights, color=line.get_color(), linewidth=1, dashes=(2, 3))
+            label = f"{bound.source}: {number(bound.regret)}{'' if shown else ' (off scale)'}"
+            entries.append((bound.regret, level, label))
     _, handles, labels = zip(*sorted(entries, key=lambda entry: -entry[0]), strict=True)
     legend(axes, handles, labels)
     return figure

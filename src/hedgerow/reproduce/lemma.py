@@ -51,27 +51,17 @@ def lemma_a1(size: Size, predict: Predictor = follow_the_leader) -> Finding:
     ratios = []
     for name, draw in SEQUENCES.items():
         for rounds in (size.stretch * base for base in (4, 16, 64, 256, 1024)):
-            found = [
-                bound_ratio(draw(rng, rounds, int(rng.integers(2, 20))), rng, predict) for _ in range(trials)
-            ]
+            sequences = (draw(rng, rounds, int(rng.integers(2, 20))) for _ in range(trials))
+            found = [bound_ratio(losses, rng, predict) for losses in sequences]
             lines[name][rounds] = Estimate.of(np.array(found))
             ratios += found
-    limit = dict.fromkeys(lines["noise"], 1.0)
+    required, closest = f"None of {len(ratios):,} sequences breaks the inequality", np.max(ratios)
+    guides = {"bound": dict.fromkeys(lines["noise"], 1.0)}
     return Finding(
         "Lemma A.1: FTRL with the q-Tsallis entropy keeps its second-order bound on losses of either sign.",
         "Each sequence has its own random N, q, b, c and admissible rate, and is compared with its best expert.",
-        [
-            Check(
-                f"None of {len(ratios):,} sequences breaks the inequality",
-                f"the closest reaches {np.max(ratios):.1%}",
-                bool(np.max(ratios) <= 1),
-            )
-        ],
-        [
-            PlotData(
-                "lemma-a.1", "The mean over sequences.", "rounds T", "regret / bound", lines, {"bound": limit}
-            )
-        ],
+        [Check(required, f"the closest reaches {closest:.1%}", bool(closest <= 1))],
+        [PlotData("lemma-a.1", "The mean over sequences.", "rounds T", "regret / bound", lines, guides)],
     )
 
 

@@ -31,6 +31,12 @@ class Dimensions(NamedTuple):
         """The lower bound's rate, sqrt(T W)."""
         return bounds.clique_lower_rate(**self._asdict())
 
+    def planted_expert(self, gap: float) -> Environment:
+        return PlantedExpert(self.experts, self.actions, gap=gap)
+
+    def sticky_advice(self, gap: float) -> Environment:
+        return StickyAdvice(self.actions // 2, self.experts // (self.actions // 2), gap=gap)
+
 
 def restricted_lower_bound(size: Size, algorithm: Algorithm | None = None) -> Finding:
     """Test that worst-case regret under restricted advice grows at the rate of Theorem 5.1.
@@ -52,13 +58,7 @@ def restricted_lower_bound(size: Size, algorithm: Algorithm | None = None) -> Fi
         "Theorem 5.1: under restricted advice, worst-case regret grows like √(K T ln(N/K)).",
         "Algorithm 1 looks for one planted expert among fair coins. W, the sum of ln(1 + size) over the K/2 "
         "cliques, is of order K ln(N/K). Runs can show that one learner meets the rate, not that none beats it.",
-        *sweep_gaps(
-            "theorem-5.1",
-            algorithm or QFTRL(),
-            lambda shape, gap: PlantedExpert(shape.experts, shape.actions, gap=gap),
-            shapes,
-            size,
-        ),
+        *sweep_gaps("theorem-5.1", algorithm or QFTRL(), Dimensions.planted_expert, shapes, size),
     )
 
 
@@ -79,15 +79,7 @@ def standard_lower_bound(size: Size, algorithm: Algorithm | None = None) -> Find
         "The closing conjecture: seeing the advice first does not remove the ln(N/K).",
         "Adaptive, which sees all the advice, plays experts whose advice changes only after it is tried. That "
         "adversary reacts to the past and this is one learner, so it is evidence for the conjecture and no more.",
-        *sweep_gaps(
-            "conjecture",
-            algorithm or Adaptive(),
-            lambda shape, gap: StickyAdvice(
-                shape.actions // 2, shape.experts // (shape.actions // 2), gap=gap
-            ),
-            shapes,
-            size,
-        ),
+        *sweep_gaps("conjecture", algorithm or Adaptive(), Dimensions.sticky_advice, shapes, size),
     )
 
 

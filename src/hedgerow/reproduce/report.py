@@ -41,10 +41,9 @@ def write_report(folder: Path, findings: dict[str, Finding], size: Size) -> Path
         inner: list[Block] = [Lead(finding.claim), finding.method]
         for plot in finding.exhibits:
             draw(plot).savefig(folder / f"{plot.name}.png", dpi=150)
-            inner += [
-                Chart(partial(draw, plot), plot.caption),
-                *([] if plot.steps else [tabulate(plot)]),
-            ]
+            inner.append(Chart(partial(draw, plot), plot.caption))
+            if not plot.steps:
+                inner.append(tabulate(plot))
         blocks.append(Section(f"{name}: {'supported' if finding.holds else 'NOT supported'}", inner))
     page = folder / "report.html"
     write_page(page, "The papers' claims, run", blocks, f"hedgerow {__version__}, {size.seeds} runs a point")
@@ -80,9 +79,8 @@ def draw(plot: PlotData) -> Figure:
 
 
 def tabulate(plot: PlotData) -> TableBlock:
-    cells = {name: {x: _with_margin(y) for x, y in line.items()} for name, line in plot.lines.items()} | {
-        name: {x: number(y) for x, y in guide.items()} for name, guide in plot.guides.items()
-    }
+    cells = {name: {x: _with_margin(y) for x, y in line.items()} for name, line in plot.lines.items()}
+    cells |= {name: {x: number(y) for x, y in guide.items()} for name, guide in plot.guides.items()}
     positions = _positions(plot)
     rows = [[name, *(line.get(x, "") for x in positions)] for name, line in cells.items()]
     return TableBlock([plot.xlabel, *map(TICK_FORMAT, positions)], rows)

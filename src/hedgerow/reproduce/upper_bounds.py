@@ -37,6 +37,7 @@ def exp3_bound(size: Size, algorithm: Algorithm | None = None) -> Finding:
         adaptive[rounds] = fixed_arm_regret(algorithm, Adversary(actions), rounds, size)
         limit[rounds] = bounds.exp3(actions=actions, rounds=rounds)
     lines = {"oblivious": oblivious, "past-adaptive": adaptive}
+    guides = {"bound": limit}
     return Finding(
         "Exp3's expected regret is at most √(2 T K ln K), also when rewards depend on the past.",
         f"K = {actions}. Oblivious: Bernoulli arms, at the worst of four gaps. Past-adaptive: an adversary that "
@@ -45,11 +46,7 @@ def exp3_bound(size: Size, algorithm: Algorithm | None = None) -> Finding:
             check_bound(f"Regret against {kind} rewards", zip(line.values(), limit.values(), strict=True))
             for kind, line in lines.items()
         ],
-        [
-            PlotData(
-                "exp3", "Exp3, tuned for each horizon.", "rounds T", "regret", lines, {"bound": limit}, True
-            )
-        ],
+        [PlotData("exp3", "Exp3, tuned for each horizon.", "rounds T", "regret", lines, guides, log_y=True)],
     )
 
 
@@ -68,21 +65,16 @@ def worst_case_bound(
     """
     experts, rounds = 64, 10_000 * size.stretch
     skills = np.arange(experts) == experts // 2
-    learners = {
-        "Algorithm 1": (algorithm or QFTRL(), bounds.qftrl),
-        "EXP4": (rival or Exp4(), bounds.exp4),
-    }
+    learners = {"Algorithm 1": (algorithm or QFTRL(), bounds.qftrl), "EXP4": (rival or Exp4(), bounds.exp4)}
     lines: dict[str, dict[float, Estimate]] = {name: {} for name in learners}
     limits: dict[str, dict[float, float]] = {name: {} for name in learners}
     for actions in 64, 16, 4, 2:
-        environments = [
-            Experts(skills, actions, losses=(best, USUAL_LOSS)) for best in best_losses(actions, rounds)
-        ]
+        pairs = [(best, USUAL_LOSS) for best in best_losses(actions, rounds)]
+        environments = [Experts(skills, actions, losses=pair) for pair in pairs]
         unit = math.sqrt(actions * rounds)
         for name, (learner, bound) in learners.items():
-            lines[name][experts / actions] = (
-                max(regret(learner, environment, rounds, size) for environment in environments) / unit
-            )
+            worst = max(regret(learner, environment, rounds, size) for environment in environments)
+            lines[name][experts / actions] = worst / unit
             limits[name][experts / actions] = bound(experts=experts, actions=actions, rounds=rounds) / unit
     guides = {"Theorem 3.1": limits["Algorithm 1"], "EXP4's bound": limits["EXP4"]}
     return Finding(

@@ -49,8 +49,9 @@ class RequestBatcher:
             error.row = None  # The caller sent no batch.
             raise
 
-    async def call(self, function: Callable[[Replica], Result]) -> Result:
-        results: list[Result] = await self.submit(lambda replica, _: [function(replica)], [None])
+    async def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Return `function(replica, *arguments)`, once what it changes is durable."""
+        results: list[Result] = await self.submit(lambda replica, _: [function(replica, *arguments)], [None])
         return results[0]
 
     def prepare(self) -> BanditState:

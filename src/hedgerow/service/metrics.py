@@ -9,9 +9,7 @@ from hedgerow.protocol.messages import BanditResponse
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
-ANSWERS = {"accepted": "rewarded"} | {
-    name: name for name in ("duplicate", "conflicting", "late", "unknown", "invalid")
-}
+ANSWERS = ("accepted", "duplicate", "conflicting", "late", "unknown", "invalid")
 OUTCOMES = ("rewarded", "defaulted", "discarded")
 
 
@@ -32,13 +30,13 @@ class Metrics:
             registry=self._own,
         )
 
-    def exposition(self, bandits: Mapping[str, BanditResponse | None]) -> bytes:
-        """Return the text for Prometheus. A bandit that could not be read is given as None."""
+    def exposition(self, bandits: Mapping[str, BanditResponse | BaseException]) -> bytes:
+        """Return the text for Prometheus. A bandit that could not be read is given as its error."""
         return generate_latest(self._own) + generate_latest(BanditCollector(bandits))
 
 
 class BanditCollector:
-    def __init__(self, bandits: Mapping[str, BanditResponse | None]) -> None:
+    def __init__(self, bandits: Mapping[str, BanditResponse | BaseException]) -> None:
         self._bandits = bandits
 
     def collect(self) -> Iterator[Metric]:
@@ -57,13 +55,14 @@ class BanditCollector:
         outcomes = counter("outcomes", "Decisions closed, by how.", "outcome")
         rewards = counter("rewards", "Rewards received, by their answer.", "answer")
         for name, bandit in self._bandits.items():
-            up.add_metric([name], bandit is not None)
-            if bandit is not None:
+            up.add_metric([name], isinstance(bandit, BanditResponse))
+            if isinstance(bandit, BanditResponse):
                 pending.add_metric([name], bandit.counts["pending"])
                 for count, family in totals.items():
                     family.add_metric([name], bandit.counts[count])
                 for outcome in OUTCOMES:
                     outcomes.add_metric([name, outcome], bandit.counts[outcome])
-                for answer, count in ANSWERS.items():
+                for answer in ANSWERS:
+                    count = "rewarded" if answer == "accepted" else answer
                     rewards.add_metric([name, answer], bandit.counts[count])
         yield from (up, pending, *totals.values(), outcomes, rewards)

@@ -51,19 +51,15 @@ def document(routes: dict[str, dict[str, Operation]]) -> dict[str, Any]:
             described["requestBody"] = {"required": True, **json_of(operation.body.type)}
         return described
 
-    paths = {
-        PARAMETER.sub(r"{\1}", path): {
-            method.lower(): describe(path, it) for method, it in operations.items()
-        }
-        for path, operations in routes.items()
-    }
+    paths = {}
+    for path, operations in routes.items():
+        described = {method.lower(): describe(path, operation) for method, operation in operations.items()}
+        paths[PARAMETER.sub(r"{\1}", path)] = described
+    schemes = {"token": {"type": "http", "scheme": "bearer"}}
     return {
         "openapi": "3.1.0",
         "info": {"title": "hedgerow", "version": __version__},
         "paths": paths,
-        "components": {
-            "schemas": components,
-            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-        },
+        "components": {"schemas": components, "securitySchemes": schemes},
         "security": [{}, {"token": []}],
     }

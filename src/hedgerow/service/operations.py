@@ -12,7 +12,7 @@ import polars as pl
 from hedgerow.algorithms import DEFAULT, lookup
 from hedgerow.core import changes
 from hedgerow.core.names import NameIndex
-from hedgerow.core.requests import Outcome, OutcomeBatch, Request, RequestBatch
+from hedgerow.core.requests import Cancellation, Outcome, OutcomeBatch, Request, RequestBatch
 from hedgerow.core.serialization import definition
 from hedgerow.core.state import BanditState
 from hedgerow.core.types import Decision, Receipt
@@ -53,16 +53,15 @@ def record(replica: Replica, outcomes: list[Outcome]) -> list[Receipt]:
     return replica.state.record_many(OutcomeBatch.of(outcomes))
 
 
+def cancel(replica: Replica, id: str) -> m.RewardResponse:
+    return m.RewardResponse(id, replica.state.record(Cancellation(id)))
+
+
 def change(replica: Replica, function: Callable[..., None], body: m.MemberRequest) -> m.BanditResponse:
-    """RouteContext a function of `hedgerow.core.changes` with a message's fields."""
+    """Call a function of `hedgerow.core.changes` with a message's fields."""
     state = replica.state
-    members = (
-        state.experts
-        if function is changes.add_expert
-        else state.actions
-        if function is changes.add_action
-        else None
-    )
+    grown: dict[Any, Any] = {changes.add_expert: state.experts, changes.add_action: state.actions}
+    members = grown.get(function)
     if members and len(members) >= limits.MEMBERS and body.name not in members.positions:
         raise InputError(f"a bandit in the service has at most {limits.MEMBERS:,} {members.kind}s")
     function(state, **stated(body))
@@ -85,10 +84,8 @@ def table_of(columns: dict[str, list[Any]]) -> pl.DataFrame:
     """Return the columns as text, like a CSV file's, since a column of JSON may mix types."""
     if len(set(map(len, columns.values()))) != 1:
         raise InputError("the log needs columns, all of one length")
-    cells = {
-        name: [None if cell is None else str(cell) for cell in column] for name, column in columns.items()
-    }
-    return pl.DataFrame(cells, dict.fromkeys(columns, pl.String))
+    text = {name: [None if cell is None else str(cell) for cell in cells] for name, cells in columns.items()}
+    return pl.DataFrame(text, dict.fromkeys(columns, pl.String))
 
 
 def fetch(replica: Replica, id: str) -> m.DecisionRecord:
@@ -98,9 +95,8 @@ def fetch(replica: Replica, id: str) -> m.DecisionRecord:
     if action < 0:
         raise UnknownDecisionError(f"the decision {id!r} has been pruned")
     name, reward = state.actions.names[action], state.settings.rewards(records["loss"]).item()
-    return m.DecisionRecord(
-        id, name, probability, time, STATUS_NAMES[status], None if math.isnan(reward) else reward
-    )
+    known = None if math.isnan(reward) else reward
+    return m.DecisionRecord(id, name, probability, time, STATUS_NAMES[status], known)
 
 
 def describe(replica: Replica) -> m.BanditResponse:
@@ -132,9 +128,8 @@ def history(replica: Replica) -> dict[str, Any]:
 
 
 def stated(message: msgspec.Struct) -> dict[str, Any]:
-    return {
-        name: value for name, value in msgspec.structs.asdict(message).items() if value is not msgspec.UNSET
-    }
+    """Return the fields of a message that its sender did not leave to the bandit's own settings."""
+    return {name: it for name, it in msgspec.structs.asdict(message).items() if it is not msgspec.UNSET}
 
 
 def cells(state: BanditState, advice: list[Any]) -> int:
@@ -157,10 +152,10 @@ def rekeyed(mapping: Mapping[str, Any], names: dict[str, Any]) -> dict[Any, Any]
 
 
 def with_numbers(advice: Any, experts: dict[str, Any], actions: dict[str, Any]) -> Any:
+    """Return one row of advice, with each key that spells a number replaced by that number."""
     if isinstance(advice, dict):
-        return dict(
-            zip(rekeyed(advice, experts), with_numbers(list(advice.values()), {}, actions), strict=True)
-        )
+        opinions = with_numbers(list(advice.values()), {}, actions)
+        return dict(zip(rekeyed(advice, experts), opinions, strict=True))
     return advice and [rekeyed(opinion, actions) if type(opinion) is dict else opinion for opinion in advice]
 
 

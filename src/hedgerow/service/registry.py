@@ -3,20 +3,17 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from hedgerow.algorithms import as_algorithm
 from hedgerow.errors import StorageError, UnknownBanditError
 from hedgerow.protocol import limits
 from hedgerow.protocol.messages import CreateRequest
-from hedgerow.service.batcher import RequestBatcher
+from hedgerow.service.batcher import RequestBatcher, Result
 from hedgerow.service.metrics import Metrics
 from hedgerow.service.operations import new_state
 from hedgerow.service.precompile import precompile
 from hedgerow.store.backend import StoredBackend, log
 from hedgerow.store.database import CONNECTIONS, Database
-
-Result = TypeVar("Result")
 
 
 class Registry:

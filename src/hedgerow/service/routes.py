@@ -2,19 +2,18 @@
 
 import asyncio
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import msgspec
 
 from hedgerow.core import changes
-from hedgerow.core.requests import Cancellation
 from hedgerow.core.types import Decision
 from hedgerow.errors import StorageError, UnknownBanditError, UnknownDecisionError
 from hedgerow.protocol import messages as m
 from hedgerow.service import metrics, openapi, operations
 from hedgerow.service.routing import ROUTES, Page, RouteContext, route
 from hedgerow.store.commits import RefusalsCounted
+from hedgerow.store.replica import Replica
 
 BANDIT = "/bandits/{name}"
 
@@ -36,7 +35,7 @@ async def choose(call: RouteContext, body: m.DecisionRequest) -> Decision:
 async def count_refusal(call: RouteContext, error: Exception) -> None:
     kind = "unknown" if isinstance(error, UnknownDecisionError) else "invalid"
     with suppress(UnknownBanditError):
-        await (await call.batcher()).call(lambda replica: replica.record(RefusalsCounted({kind: 1})))
+        await call.run(Replica.record, RefusalsCounted({kind: 1}))
 
 
 @route("POST", f"{BANDIT}/rewards", on_refusal=count_refusal)
@@ -60,16 +59,13 @@ async def update_many(call: RouteContext, body: m.RewardBatchRequest) -> m.Rewar
 @route("GET", f"{BANDIT}/decisions/{{id:text}}")
 async def fetch(call: RouteContext) -> m.DecisionRecord:
     """A decision, and what became of it."""
-    return await (await call.batcher()).call(partial(operations.fetch, id=call.path["id"]))
+    return await call.run(operations.fetch, call.path["id"])
 
 
 @route("DELETE", f"{BANDIT}/decisions/{{id:text}}")
 async def cancel(call: RouteContext) -> m.RewardResponse:
     """Withdraw a decision that was never shown. It is answered as a reward is."""
-    id = call.path["id"]
-    return m.RewardResponse(
-        id, await (await call.batcher()).call(lambda replica: replica.state.record(Cancellation(id)))
-    )
+    return await call.run(operations.cancel, call.path["id"])
 
 
 @route("PUT", BANDIT)
@@ -82,7 +78,7 @@ async def create(call: RouteContext, body: m.CreateRequest) -> m.BanditResponse:
 @route("GET", BANDIT)
 async def describe(call: RouteContext) -> m.BanditResponse:
     """A bandit's settings, weights and counts."""
-    return await (await call.batcher()).call(operations.describe)
+    return await call.run(operations.describe)
 
 
 @route("DELETE", BANDIT)
@@ -95,44 +91,37 @@ async def delete(call: RouteContext) -> m.ListResponse:
 @route("GET", f"{BANDIT}/leaderboard")
 async def leaderboard(call: RouteContext, query: m.LeaderboardQuery) -> m.LeaderboardResponse:
     """Each expert's value with its interval, and the verdict. Look as often as you like."""
-    return await (await call.batcher()).call(partial(operations.leaderboard, query=query))
+    return await call.run(operations.leaderboard, query)
 
 
 @route("GET", f"{BANDIT}/history")
 async def history(call: RouteContext) -> m.HistoryResponse:
     """Traffic by expert and by action, and the mean reward, over time."""
-    return msgspec.convert(await (await call.batcher()).call(operations.history), m.HistoryResponse)
+    return msgspec.convert(await call.run(operations.history), m.HistoryResponse)
 
 
 @route("POST", f"{BANDIT}/warm-start")
 async def warm_start(call: RouteContext, body: m.WarmStartRequest) -> dict[str, int]:
     """Learn from logged decisions. The same request again is answered the same, and not learned again."""
-    return await (await call.batcher()).call(partial(operations.warm_start, body=body))
+    return await call.run(operations.warm_start, body)
 
 
 def change_route(path: str, function: Any, message: Any, summary: str) -> None:
     """Add a route that calls a function of `hedgerow.core.changes` with the fields of its body."""
 
     async def change(call: RouteContext, body: message) -> m.BanditResponse:
-        return await (await call.batcher()).call(partial(operations.change, function=function, body=body))
+        return await call.run(operations.change, function, body)
 
     change.__name__, change.__doc__ = function.__name__, summary
     route("POST", f"{BANDIT}/{path}")(change)
 
 
 change_route("experts", changes.add_expert, m.ExpertRequest, "Add an expert, or bring a retired one back.")
-change_route(
-    "experts/retire", changes.retire_expert, m.MemberRequest, "Ignore an expert's advice from now on."
-)
+change_route("experts/retire", changes.retire_expert, m.MemberRequest, "Ignore an expert's later advice.")
 change_route("actions", changes.add_action, m.MemberRequest, "Add an action, or bring a retired one back.")
 change_route("actions/retire", changes.retire_action, m.MemberRequest, "Never play an action again.")
 change_route("floors", changes.set_floor, m.FloorRequest, "Reserve a share of the traffic for an expert.")
-change_route(
-    "explore",
-    changes.set_explore,
-    m.ExploreRequest,
-    "Change the share of the traffic spent on reaching a verdict.",
-)
+change_route("explore", changes.set_explore, m.ExploreRequest, "Set the share of traffic spent on a verdict.")
 
 
 @route("GET", "/bandits")
@@ -147,13 +136,8 @@ async def scrape(call: RouteContext) -> Page:
     with suppress(StorageError):
         await call.registry.names()
     batchers = dict(call.registry.batchers)
-    found = await asyncio.gather(
-        *(batcher.call(operations.describe) for batcher in batchers.values()), return_exceptions=True
-    )
-    bandits = {
-        name: it if isinstance(it, m.BanditResponse) else None
-        for name, it in zip(batchers, found, strict=True)
-    }
+    calls = (batcher.call(operations.describe) for batcher in batchers.values())
+    bandits = dict(zip(batchers, await asyncio.gather(*calls, return_exceptions=True), strict=True))
     return Page(call.registry.metrics.exposition(bandits), metrics.CONTENT_TYPE)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar, get_type_hints
 import msgspec
 
 from hedgerow.service.auth import Headers
-from hedgerow.service.batcher import RequestBatcher
+from hedgerow.service.batcher import RequestBatcher, Result
 from hedgerow.service.registry import Registry
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
@@ -19,6 +19,10 @@ class RouteContext(NamedTuple):
 
     async def batcher(self) -> RequestBatcher:
         return await self.registry.batcher(self.path["name"])
+
+    async def run(self, operation: Callable[..., Result], *arguments: Any) -> Result:
+        """Return `operation(replica, *arguments)` for the bandit in the path, once what it changes is durable."""
+        return await (await self.batcher()).call(operation, *arguments)
 
 
 class Page(NamedTuple):

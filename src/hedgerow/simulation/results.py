@@ -9,6 +9,7 @@ import numpy as np
 from hedgerow.algorithms import Algorithm, Conditions, Problem
 from hedgerow.environments import Environment
 from hedgerow.kernels.arrays import Floats, Integers
+from hedgerow.report.base import Report
 from hedgerow.report.blocks import Block, Chart, TableBlock, count, number
 from hedgerow.theory.bounds import Bound
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Results:
+class Results(Report):
     """The results of `simulate`. Printing them shows a summary.
 
     Attributes:
@@ -114,14 +115,9 @@ class Results:
         """
         from hedgerow.report.curves import plot_regret
 
-        errors = np.nan_to_num(standard_error(self.curves))
-        return plot_regret(
-            list(self.algorithms),
-            self.checkpoints,
-            self.curves.mean(axis=1),
-            errors,
-            self.bounds() if bounds else {},
-        )
+        means, errors = self.curves.mean(axis=1), np.nan_to_num(standard_error(self.curves))
+        proved = self.bounds() if bounds else {}
+        return plot_regret(list(self.algorithms), self.checkpoints, means, errors, proved)
 
     def plot_weights(self) -> "Figure":
         """Plot each algorithm's weights on the experts over time, averaged over the seeds.
@@ -145,24 +141,9 @@ class Results:
 
     def regret_chart(self) -> Chart:
         """Return `plot` with its caption, as a block for `hedgerow.report`."""
-        seeds = len(self.seeds)
-        caption = (
-            f"Means of {seeds:,} seeds, with two standard errors either side." if seeds > 1 else "One seed."
-        )
-        return Chart(
-            self.plot,
-            f"{caption} A flat line is keeping pace with the best expert; a dotted one is a proved ceiling.",
-        )
-
-    def _repr_html_(self) -> str:
-        from hedgerow.report.page import render_fragment
-
-        return render_fragment(self.blocks())
-
-    def __repr__(self) -> str:
-        from hedgerow.report.text import render_text
-
-        return render_text(self.blocks())
+        means = f"Means of {len(self.seeds):,} seeds, with two standard errors either side."
+        lines = "A flat line is keeping pace with the best expert; a dotted one is a proved ceiling."
+        return Chart(self.plot, f"{means if len(self.seeds) > 1 else 'One seed.'} {lines}")
 
 
 def standard_error(values: Floats) -> Floats:

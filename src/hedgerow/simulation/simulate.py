@@ -91,20 +91,8 @@ def simulate(
         expert_losses[row] += trace.expert_losses / len(seeds)
         weights[row] += trace.weights / len(seeds)
         abstained |= trace.abstained
-    return Results(
-        named,
-        environment,
-        problem,
-        rounds,
-        seeds,
-        delay,
-        checkpoints,
-        curves,
-        losses,
-        expert_losses,
-        weights,
-        abstained,
-    )
+    setup = named, environment, problem, rounds, seeds, delay
+    return Results(*setup, checkpoints, curves, losses, expert_losses, weights, abstained)
 
 
 def rounds_to_play(environment: Environment, rounds: int | None) -> int:
@@ -113,9 +101,8 @@ def rounds_to_play(environment: Environment, rounds: int | None) -> int:
         raise InputError(f"environment must be one of hedgerow.environments, not {environment!r}")
     if rounds is None and environment.rounds is None:
         raise InputError(f"{type(environment).__name__} never ends, so give rounds=")
-    return checks.whole(
-        "rounds", environment.rounds if rounds is None else rounds, 1, environment.rounds or MAX_ROUNDS
-    )
+    rounds = environment.rounds if rounds is None else rounds
+    return checks.whole("rounds", rounds, 1, environment.rounds or MAX_ROUNDS)
 
 
 def seed_list(seeds: int | Iterable[int]) -> list[int]:

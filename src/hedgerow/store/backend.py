@@ -14,7 +14,7 @@ from hedgerow.core.serialization import definition, to_bytes
 from hedgerow.core.state import BanditState, Clock
 from hedgerow.errors import ConflictError, InputError, StorageError, UnknownBanditError
 from hedgerow.store.commits import DecisionsArchived
-from hedgerow.store.database import SCHEMA_LOCK, Database, Location, allow_idling
+from hedgerow.store.database import Database, Location, allow_idling
 from hedgerow.store.encoding import DamageError
 from hedgerow.store.journal import HEAD, LOCKED_HEAD, Journal
 from hedgerow.store.records import BLOCK
@@ -37,7 +37,7 @@ class StoredBackend:
         self._in_transaction = False
 
     @classmethod
-    def open(cls, store: Location, name: str, clock: Clock | None) -> Self:
+    def open(cls, store: Location, name: str, clock: Clock | None = None) -> Self:
         return cls(Database(store, create=False), name, clock)
 
     def create(self, fresh: BanditState, *, any_seed: bool, most: int | None = None) -> Self:
@@ -47,8 +47,7 @@ class StoredBackend:
         """
         asked, saved = definition(fresh), to_bytes(fresh)
         with self.lock, self.database.writing() as connection:
-            if not self.database.embedded:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(SCHEMA_LOCK)))
+            self.database.lock_store(connection)
             original = connection.scalar(sa.select(bandits.c.definition).where(bandits.c.name == self.name))
             if original is None:
                 if most and connection.execute(sa.select(sa.func.count(bandits.c.id))).scalar_one() >= most:

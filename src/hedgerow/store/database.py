@@ -52,7 +52,7 @@ class Database:
     def __init__(self, location: Location, *, create: bool = True) -> None:
         self.url = parse_url(location)
         self.embedded = self.url.drivername == "sqlite"
-        # It has no password.
+        # Messages name the store by this label, which has no password.
         self.label = str(self.url.database if self.embedded else self.url.set(query={}))
         if self.embedded and not create and not Path(self.label).is_file():
             raise InputError(f"there is no store at {self.label}")
@@ -87,6 +87,11 @@ class Database:
             allow_idling(connection)
             yield connection
 
+    def lock_store(self, connection: sa.Connection) -> None:
+        """Keep others from creating tables or bandits until this transaction ends. SQLite has one writer anyway."""
+        if not self.embedded:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(SCHEMA_LOCK)))
+
     def now(self) -> float:
         """Return the time, ignoring jumps of the system's clock."""
         return time.monotonic() + self._epoch
@@ -102,10 +107,9 @@ class Database:
             with self.reading() as connection:
                 if not (found := connection.scalars(first).all()):
                     return deleted
+            deletion = order.table.delete().where(condition, order <= found[-1])
             with self.writing() as connection:
-                deleted += connection.execute(
-                    order.table.delete().where(condition, order <= found[-1])
-                ).rowcount
+                deleted += connection.execute(deletion).rowcount
 
     def close(self) -> None:
         self._engine.dispose()
@@ -121,8 +125,7 @@ class Database:
 
     def _check_schema(self, connection: sa.Connection, create: bool) -> None:
         """Create the tables, or migrate them to this release. A crash leaves them as they were."""
-        if not self.embedded:
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(SCHEMA_LOCK)))
+        self.lock_store(connection)
         found = set(sa.inspect(connection).get_table_names()) & set(schema.TABLES.tables)
         if not found:
             if not create:
@@ -162,12 +165,8 @@ def parse_url(location: Location) -> sa.URL:
         if "@" in f"{url.host}{url.database}" or text.count("@") > 1:
             raise InputError("write an @ in the store's user name or password as %40")
         return url.set(drivername="postgresql+psycopg")
-    if (
-        url.drivername != "sqlite"
-        or url.host
-        or url.database in (None, "", ":memory:")
-        or "password=" in text
-    ):
+    names_a_file = not url.host and url.database not in (None, "", ":memory:")
+    if url.drivername != "sqlite" or not names_a_file or "password=" in text:
         raise wrong
     return sa.URL.create("sqlite", database=str(Path(str(url.database)).expanduser().resolve()))
 

@@ -13,6 +13,9 @@ from hedgerow.kernels.arrays import Floats, Integers, Records, padded
 MAX_BUCKETS = 256
 MAX_CELLS = 2**19  # With very many experts or actions there are fewer buckets.
 DECISIONS, REWARDED, DEFAULTED, DISCARDED, LOSS = range(5)  # These columns are stored, so never reorder them.
+# These give the column for each status that a report, or the closing of a window, can leave.
+REPORTED = {ledger.REWARDED: REWARDED, ledger.CANCELLED: DISCARDED}
+EXPIRED = {ledger.DEFAULTED: DEFAULTED, ledger.DISCARDED: DISCARDED}
 
 
 class History(msgspec.Struct):
@@ -32,12 +35,10 @@ class History(msgspec.Struct):
                 plays = np.bincount(event.actions, minlength=len(state.actions))
                 self.add_decisions(state.now(), plays, traffic_by_expert(state, event))
             elif isinstance(event, OutcomesRecorded):
-                self.add_outcomes(
-                    rounds.entry(event.numbers), {ledger.REWARDED: REWARDED, ledger.CANCELLED: DISCARDED}
-                )
+                self.add_outcomes(rounds.entry(event.numbers), REPORTED)
         if now_oldest > oldest_pending:  # Windows close oldest first, so those that just did are among these.
             passed = rounds.entry(np.arange(oldest_pending, now_oldest))
-            self.add_outcomes(passed, {ledger.DEFAULTED: DEFAULTED, ledger.DISCARDED: DISCARDED})
+            self.add_outcomes(passed, EXPIRED)
         return now_oldest
 
     def add_decisions(self, time: float, plays: Integers, credit: Floats) -> None:
@@ -105,11 +106,9 @@ def traffic_by_expert(state: BanditState, event: DecisionsMade) -> Floats:
     advice, actions, floors = event.advice, event.actions, state.driver.engine.sampler.floors
     weights = state.driver.weights(state.experts.retired) * (1 - floors.sum()) + floors
     backing = advice == actions[:, None] if advice.ndim == 2 else advice[np.arange(len(advice)), :, actions]
-    shares, traffic = backing * weights[: advice.shape[1]], np.zeros(len(weights))
-    traffic[: advice.shape[1]] = np.sum(
-        shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300), axis=0
-    )
-    return traffic
+    shares = backing * weights[: advice.shape[1]]
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+    return padded(shares.sum(axis=0), weights.shape)  # The commit may have added experts since.
 
 
 def paired(table: Floats) -> Floats:

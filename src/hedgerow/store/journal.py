@@ -147,6 +147,5 @@ def cost(commit: Commit, replica: Replica | None) -> int:
     driver, rounds = replica.state.driver, replica.state.driver.engine.ledger.rounds
     rows = sum(len(event.advice) for event in commit.events if isinstance(event, DecisionsMade))
     rows += sum(len(event.numbers) for event in commit.events if isinstance(event, OutcomesRecorded))
-    return COMMIT_COST + rows * max(
-        ROW_COST, decision_bytes(driver.problem, rounds.memos.shape[1], rounds.form()) // 2
-    )
+    row_bytes = decision_bytes(driver.problem, rounds.memos.shape[1], rounds.form())
+    return COMMIT_COST + rows * max(ROW_COST, row_bytes // 2)

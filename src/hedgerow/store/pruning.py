@@ -19,9 +19,8 @@ def prune(backend: StoredBackend, age: float) -> int:
         position = connection.scalar(sa.select(bandits.c.snapshot).where(bandits.c.id == bandit)) or 0
         stop = connection.scalar(sa.select(sa.func.max(blocks.c.stop)).where(old_blocks)) or 0
         young = (journal.c.bandit == bandit) & (journal.c.time >= cutoff)
-        kept = connection.scalar(
-            sa.select(journal.c.position).where(young).order_by(journal.c.position).limit(1)
-        )
+        positions = sa.select(journal.c.position).where(young).order_by(journal.c.position)
+        kept = connection.scalar(positions.limit(1))
     if kept is None or kept > position + 1:
         raise StorageError(f"nothing was pruned, because no snapshot of {backend.name!r} could be written")
     old_commits = (journal.c.bandit == bandit) & (journal.c.position < kept)

@@ -35,9 +35,8 @@ class SqlDecisionStore(DecisionStore):
         found = super().find(keys)
         others = [key.encode() for key in keys if key not in found] if self.archived else []
         for start in range(0, len(others), LOOKUP):
-            rows = self.connection.execute(
-                FIND, {"bandit": self.bandit, "ids": others[start : start + LOOKUP]}
-            )
+            wanted = {"bandit": self.bandit, "ids": others[start : start + LOOKUP]}
+            rows = self.connection.execute(FIND, wanted)
             found |= {key.decode(): IdRecord(number, fingerprint) for key, number, fingerprint in rows}
         return found
 
@@ -61,8 +60,7 @@ class SqlDecisionStore(DecisionStore):
             rows.append({"bandit": self.bandit, "stop": end, "time": time, "body": body})
         self.connection.execute(blocks.insert(), rows)
         leaving = takewhile(lambda item: item[1].number < stop, self.ids.items())
-        if rows := [
-            {"bandit": self.bandit, "id": key.encode(), **record._asdict()} for key, record in leaving
-        ]:
+        rows = [{"bandit": self.bandit, "id": key.encode(), **record._asdict()} for key, record in leaving]
+        if rows:
             self.connection.execute(ids.insert(), rows)
         return stop

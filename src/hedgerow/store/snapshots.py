@@ -38,19 +38,12 @@ class Snapshot(NamedTuple):
 
     def parts(self) -> list[memoryview]:
         saved = memoryview(self.saved)
-        return [
-            memoryview(self.header),
-            *(saved[start : start + PART] for start in range(0, len(saved), PART)),
-        ]
+        pieces = (saved[start : start + PART] for start in range(0, len(saved), PART))
+        return [memoryview(self.header), *pieces]
 
     def write_part(self, connection: sa.Connection, part: int, body: memoryview) -> None:
-        row = {
-            "bandit": self.bandit,
-            "position": self.position,
-            "part": part,
-            "body": with_checksum(bytes(body)),
-        }
-        connection.execute(snapshots.insert(), row)
+        key = {"bandit": self.bandit, "position": self.position, "part": part}
+        connection.execute(snapshots.insert(), key | {"body": with_checksum(bytes(body))})
 
     def publish(self, database: Database) -> None:
         """Write it, make it the current one unless a newer has overtaken it, and delete those before."""

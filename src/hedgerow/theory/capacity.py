@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hedgerow import checks
 from hedgerow.errors import InputError
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Floats
@@ -169,20 +170,18 @@ def _distinct_actions(rounds: NDArray[Any]) -> NDArray[np.int64]:
 
 def _search(rounds: NDArray[Any], steps: int) -> tuple[Floats, Floats, Floats]:
     """Return the lower bounds, the upper bounds and the witnesses for [T, N, K] advice."""
-    if not isinstance(steps, int | np.integer) or steps < 0:
-        raise InputError(f"steps must be a whole number from 0 up, not {steps!r}")
-    search = new_search(*rounds.shape[1:])
+    steps, search = checks.whole("steps", steps, 0), new_search(*rounds.shape[1:])
     brackets, witnesses = np.empty((len(rounds), 2)), np.empty(rounds.shape[:2])
     for block in _blocks(rounds):
         given = np.array(rounds[block], np.float64, order="C")
-        valid = bracket_rounds(search, given, int(steps), brackets[block], witnesses[block])
+        valid = bracket_rounds(search, given, steps, brackets[block], witnesses[block])
         if valid < len(given):
             _distributions(given[valid], f"in round {block.start + valid}, the advice of expert", True)
     return brackets[:, 0], brackets[:, 1], witnesses
 
 
 def _distributions(given: ArrayLike, name: str, may_abstain: bool = False) -> Floats:
-    """`given`, rescaled to sum to exactly 1 along its last axis."""
+    """Check the probabilities, and return them rescaled to sum to exactly 1 along its last axis."""
     array = np.atleast_1d(np.asarray(given, np.float64))
     sums = array.sum(axis=-1)
     valid = ~faulty_rows(array) & (may_abstain | (sums != 0))

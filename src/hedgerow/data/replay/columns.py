@@ -23,17 +23,17 @@ ID_OR_TIME = re.compile(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class TableOptions:
     """How to read a replay table. `hedgerow.replay` explains each option."""
 
     label: str | None = None
     experts: Sequence[str] | None = None
-    ignore: Sequence[str] = ()
-    bounds: tuple[float, float] | None = None
+    ignore: Sequence[str] | None = None
     rows: int | None = None
     sheet: str | None = None
     exact_names: bool = False
+    bounds: tuple[float, float] | None = None
     progress: Callable[[float, float | None], None] | None = None
 
 
@@ -138,9 +138,9 @@ def with_prefix(columns: list[str], prefix: str) -> list[str]:
     return [column for column in columns if column_key(column).startswith(f"{prefix}:")]
 
 
-def select(file: TableFile, names: Sequence[str]) -> set[str]:
+def select(file: TableFile, names: Sequence[str] | None) -> set[str]:
     """Return the columns meant by headers, names of EXPERT:ACTION groups, patterns, or lists of those."""
-    names = [names] if isinstance(names, str) else names
+    names = [names] if isinstance(names, str) else () if names is None else names
     return {column for name in names for column in _columns_meant(file, tidy(str(name)))}
 
 

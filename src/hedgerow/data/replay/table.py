@@ -52,9 +52,9 @@ class AdviceTable:
     cautions: list[str]
 
 
-def read_replay_table(source: TableSource, **given: Any) -> ReplayTable:
-    """Read and check a table of outcomes and advice. The keywords are the fields of `TableOptions`."""
-    options = columns.TableOptions(**given)
+def read_replay_table(source: TableSource, *ordered: Any, **named: Any) -> ReplayTable:
+    """Read and check a table of outcomes and advice. The other arguments are those of `TableOptions`."""
+    options = columns.TableOptions(*ordered, **named)
     expect = [options.label] if options.label else ["label", "loss:", "reward:"]
     file = TableFile(source, expect=expect, sheet=options.sheet)
     outcomes = columns.find_outcomes(file, options)
@@ -95,9 +95,9 @@ def read_replay_table(source: TableSource, **given: Any) -> ReplayTable:
     )
 
 
-def read_advice_table(source: TableSource, **given: Any) -> AdviceTable:
+def read_advice_table(source: TableSource, *ordered: Any, **named: Any) -> AdviceTable:
     """Read only the advice. Outcome columns help to name the actions, but may be absent or empty."""
-    options = columns.TableOptions(**given)
+    options = columns.TableOptions(*ordered, **named)
     file = TableFile(source, expect=[options.label] if options.label else [], sheet=options.sheet)
     outcomes = columns.find_outcomes(file, options)
     labels, scores = outcomes.get("label", []), outcomes.get("loss", []) + outcomes.get("reward", [])

@@ -31,12 +31,8 @@ def render(template: str, status: int = 200, **values: Any) -> Page:
 def templates() -> jinja2.Environment:
     folders = [jinja2.PackageLoader(package) for package in ("hedgerow.service.dashboard", "hedgerow.report")]
     environment = report.templates().overlay(loader=jinja2.ChoiceLoader(folders))
-    environment.filters = environment.filters | {
-        "count": count,
-        "percent": percent,
-        "commas": "{:,}".format,
-        "utc": utc,
-    }
+    filters = {"count": count, "percent": percent, "commas": "{:,}".format, "utc": utc}
+    environment.filters = environment.filters | filters
     environment.globals = {**environment.globals, "link": link}
     return environment
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from functools import partial
 
 from msgspec import UNSET, Struct
 
@@ -57,24 +56,16 @@ async def show_list(registry: Registry, names: list[str], query: View) -> Page:
 
     async def card(name: str) -> dict[str, object]:
         try:
-            about, board = await (await registry.batcher(name)).call(partial(summarise, incumbent=""))
+            about, board = await (await registry.batcher(name)).call(summarise, "")
         except HedgerowError as error:  # A damaged bandit hides no other.
             return {"name": name, "error": str(error)}
         return {"name": name, "error": None, "counts": about.counts, "verdict": board.verdict}
 
     cards = await asyncio.gather(*map(card, shown))
-    return render(
-        "list.html",
-        cards=cards,
-        total=len(names),
-        searchable=len(names) > LISTED,
-        find=query.find,
-        page=page,
-        pages=pages,
-    )
+    paging = {"total": len(names), "searchable": len(names) > LISTED, "page": page, "pages": pages}
+    return render("list.html", cards=cards, find=query.find, **paging)
 
 
 def summarise(replica: Replica, incumbent: str) -> tuple[BanditResponse, LeaderboardResponse]:
-    return operations.describe(replica), operations.leaderboard(
-        replica, LeaderboardQuery(incumbent=incumbent or UNSET)
-    )
+    query = LeaderboardQuery(incumbent=incumbent or UNSET)
+    return operations.describe(replica), operations.leaderboard(replica, query)

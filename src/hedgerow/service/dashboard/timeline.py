@@ -51,9 +51,8 @@ class Timeline:
         """Return each name's share of the traffic in the latest periods that hold a tenth of the decisions."""
         late = np.cumsum(self.decisions) > 0.9 * self.decisions.sum()
         names, table = self.traffic(kind)
-        return dict(
-            zip(names, (table[:, late].sum(axis=1) / self.decisions[late].sum()).tolist(), strict=True)
-        )
+        shares = table[:, late].sum(axis=1) / self.decisions[late].sum()
+        return dict(zip(names, shares.tolist(), strict=True))
 
     def traffic(self, kind: str) -> tuple[list[str], Floats]:
         """Return the names, and their decisions as [name, period]."""

@@ -43,9 +43,7 @@ def build(
         "incumbent": incumbent,
         "timeline": timeline,
         "rewards": timeline and reward_chart(bandit, timeline, incumbent, board.in_losses),
-        "traffic": {kind: timeline.bands(f"{kind}s", most) for kind, most in charts.items()}
-        if timeline
-        else {},
+        "traffic": {kind: timeline.bands(f"{kind}s", most) for kind, most in charts.items() if timeline},
     }
 
 

@@ -18,9 +18,8 @@ def collect_evidence(
     """Play a run again and return its evidence. A larger round buffer lets the rounds be counted in batches."""
     run = prepare(algorithm, environment, rounds, seed, delay)
     problem, buffer = problem_of(run.world), run.rounds
-    batch = 1 + BATCH_CELLS // (
-        run.world.advice.size + buffer.memos.shape[1] + buffer.distributions.shape[1] + 1
-    )
+    cells = run.world.advice.size + buffer.memos.shape[1] + buffer.distributions.shape[1] + 1
+    batch = 1 + BATCH_CELLS // cells
     sizes = problem.experts, problem.actions, buffer.memos.shape[1], form_for(run.world)
     run = run._replace(rounds=new_rounds(run.delay + batch, 0, *sizes))
     evidence = verdict.start(problem.experts, problem.actions)

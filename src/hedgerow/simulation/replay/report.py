@@ -89,9 +89,8 @@ def learner_blocks(replay: ReplayAnalysis) -> list[Block]:
         f"Regret is the learner's {unit} less the best {noun(replay)}'s; below zero, the learner did better."
     ]
     if scale.kind == "reward" or (scale.low, scale.high) != (0, 1):
-        notes.append(
-            f"A {scale.kind} of {scale.from_loss(0):g} counts as a loss of 0, and {scale.from_loss(1):g} as 1."
-        )
+        best, worst = scale.from_loss(0), scale.from_loss(1)
+        notes.append(f"A {scale.kind} of {best:g} counts as a loss of 0, and {worst:g} as 1.")
     if has_abstentions(replay):
         notes.append(
             "Each expert is compared in the rounds that it answered, and the largest regret is shown."
@@ -146,22 +145,20 @@ def agreement_blocks(replay: ReplayAnalysis) -> list[Block]:
 def hindsight_blocks(replay: ReplayAnalysis) -> list[Block]:
     hindsight, scale, names = replay.hindsight, replay.table.scale, replay.experts
     listed = [expert for expert in hindsight.ranking[:MAX_LISTED] if hindsight.answered[expert]]
-    columns = {
-        noun(replay).capitalize(): [names[expert] for expert in listed],
-        MEASURE_HEADERS[scale.kind]: [
-            format_outcome(scale, hindsight.losses[i] / hindsight.answered[i]) for i in listed
-        ],
-        "Answered": [f"{hindsight.answered[expert]:,}" for expert in listed],
-        f"Final weight in {next(iter(replay.algorithms))}": [
-            percent(replay.weights[0, -1, i]) for i in listed
-        ],
-    }
+    headers = [noun(replay).capitalize(), MEASURE_HEADERS[scale.kind], "Answered"]
+    headers.append(f"Final weight in {next(iter(replay.algorithms))}")
+    rows = []
+    for expert in listed:
+        answered, weight = hindsight.answered[expert], percent(replay.weights[0, -1, expert])
+        mean = format_outcome(scale, hindsight.losses[expert] / answered)
+        rows.append([names[expert], mean, f"{answered:,}", weight])
     notes = [f"The best {len(listed)} of {len(names):,}."] if len(listed) < len(names) else []
     if has_abstentions(replay):
         notes.append("Ranked by the total saved against an even split, so silence earns nothing.")
     else:
-        del columns["Answered"]
-    table = TableBlock(list(columns), list(zip(*columns.values(), strict=True)), highlight=[0])
+        for row in headers, *rows:
+            del row[2]  # Every expert answered every round.
+    table = TableBlock(headers, rows, highlight=[0])
     return [table, Note(" ".join(notes))] if notes else [table]
 
 

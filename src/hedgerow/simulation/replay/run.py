@@ -97,16 +97,7 @@ def replay(
         >>> hr.replay(table, "truth", "exp4", seeds=2).best_expert
         'new'
     """
-    read = read_replay_table(
-        table,
-        label=label,
-        experts=experts,
-        ignore=ignore,
-        bounds=bounds,
-        rows=rows,
-        sheet=sheet,
-        exact_names=exact_names,
-    )
+    read = read_replay_table(table, label, experts, ignore, rows, sheet, exact_names, bounds)
     for caution in read.cautions:
         warnings.warn(caution, stacklevel=2)
     return replay_table(
@@ -123,10 +114,5 @@ def replay_table(
 
 
 def as_environment(table: ReplayTable) -> Table:
-    return Table(
-        losses=table.losses,
-        labels=table.labels,
-        advice=table.advice,
-        experts=table.experts,
-        actions=table.actions,
-    )
+    names: Any = {"experts": table.experts, "actions": table.actions}
+    return Table(losses=table.losses, labels=table.labels, advice=table.advice, **names)

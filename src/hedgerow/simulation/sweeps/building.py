@@ -2,12 +2,15 @@
 
 import inspect
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
 from hedgerow import environments
 from hedgerow.algorithms import Algorithm, lookup
+from hedgerow.data.replay.columns import TableOptions
 from hedgerow.data.replay.table import read_replay_table
 from hedgerow.environments import Environment, Table
 from hedgerow.errors import InputError
@@ -29,9 +32,7 @@ def build_environment(entry: Entry, folder: Path) -> Environment:
         kind, settings = environment_named(entry.name), dict(entry.settings)
         restricted = settings.pop("restricted", None)
         if kind is Table and "file" in settings:
-            environment: Environment = call(
-                table_from_file, settings | {"file": locate(settings["file"], folder)}
-            )
+            environment: Environment = table_from_file(locate(settings.pop("file"), folder), settings)
         else:
             try:
                 environment = call(kind, settings)
@@ -58,8 +59,15 @@ def call(factory: Callable[..., Built], settings: dict[str, Any]) -> Built:
     """Call `factory` with `settings`, and raise `InputError` if one is unknown, missing or of the wrong type."""
     parameters = inspect.signature(factory).parameters
     check_keys(settings, parameters, [key for key, one in parameters.items() if one.default is one.empty])
-    try:
+    with type_errors():
         return factory(**settings)
+
+
+@contextmanager
+def type_errors() -> Iterator[None]:
+    """Raise `InputError` in place of the errors that a setting of the wrong type causes."""
+    try:
+        yield
     except InputError:
         raise
     except (TypeError, ValueError, AttributeError) as error:
@@ -84,27 +92,11 @@ def locate(file: Any, folder: Path) -> Path:
     return folder / Path(file).expanduser()
 
 
-def table_from_file(
-    file: Path,
-    label: str | None = None,
-    experts: list[str] | None = None,
-    ignore: tuple[str, ...] = (),
-    bounds: tuple[float, float] | None = None,
-    rows: int | None = None,
-    sheet: str | None = None,
-    exact_names: bool = False,
-) -> Table:
-    """Read a replay table as an environment. Its parameters are the settings that a sweep accepts."""
-    table = read_replay_table(
-        file,
-        label=label,
-        experts=experts,
-        ignore=ignore,
-        bounds=bounds,
-        rows=rows,
-        sheet=sheet,
-        exact_names=exact_names,
-    )
+def table_from_file(file: Path, settings: dict[str, Any]) -> Table:
+    """Read a replay table as an environment."""
+    check_keys(settings, ["file", *(one.name for one in fields(TableOptions) if one.name != "progress")], [])
+    with type_errors():
+        table = read_replay_table(file, **settings)
     for caution in table.cautions:
         warnings.warn(f"{file.name}: {caution}", stacklevel=1)
     return as_environment(table)

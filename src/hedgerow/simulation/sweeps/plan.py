@@ -89,25 +89,23 @@ def make_plan(given: dict[str, Any], folder: Path) -> Plan:
     environments = read_entries("environment", given["environments"])
     built = [build_environment(entry, folder) for entry in environments]
     algorithms = read_entries("algorithm", given.get("algorithms", []))
-    learners = [build_algorithm(entry) for entry in algorithms]
+    learners = [(entry, build_algorithm(entry)) for entry in algorithms]
     lengths = whole_numbers("rounds", given["rounds"], 1) if "rounds" in given else []
     delays = whole_numbers("delay", given.get("delay", 0), 0)
-    seeds, curves = (
-        seed_list(given.get("seeds", DEFAULT_SEEDS)),
-        flag("curves", given.get("curves", False)),
-    )
+    seeds = seed_list(given.get("seeds", DEFAULT_SEEDS))
+    curves = flag("curves", given.get("curves", False))
     checks.whole("a seed", max(seeds), 0, 2**63 - 1)
     runs = len(environments) * len(algorithms) * max(len(lengths), 1) * len(delays) * len(seeds)
     if runs > MAX_RUNS:
         raise InputError(f"it has {runs:,} runs, and the most is {MAX_RUNS:,}")
 
-    grid = []
+    grid, tables = [], []
     for entry, environment in zip(environments, built, strict=True):
+        if "file" in entry.settings:
+            tables.append(array_digests(environment))
         with error_context(f"environment {entry.label}"):
             problem = problem_of(environment.start(seeds[0]))
-            for rounds, (named, learner) in itertools.product(
-                rounds_for(environment, lengths), zip(algorithms, learners, strict=True)
-            ):
+            for rounds, (named, learner) in itertools.product(rounds_for(environment, lengths), learners):
                 with error_context(f"algorithm {named.label}"):
                     algorithm = tuned(learner, rounds)
                     start = algorithm.start_restricted if environment.restricted else algorithm.start
@@ -117,11 +115,7 @@ def make_plan(given: dict[str, Any], folder: Path) -> Plan:
         "hedgerow release": __version__,
         "algorithms": algorithms,
         "environments": environments,
-        "table contents": [
-            array_digests(one)
-            for entry, one in zip(environments, built, strict=True)
-            if "file" in entry.settings
-        ],
+        "table contents": tables,
         "rounds": lengths,
         "seeds": seeds,
         "delay": delays,

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from hedgerow.errors import InputError
+from hedgerow.files import check_writable
 from hedgerow.simulation.parallel import Progress, RunSpec, run_all
 from hedgerow.simulation.run import run_once
 from hedgerow.simulation.sweeps.plan import Plan, PlanSource, read_plan
@@ -60,8 +60,7 @@ def run_plan(
     plan: Plan, output: Path, workers: int | None, executor: Executor | None, progress: Progress | None
 ) -> tuple[pl.DataFrame, int]:
     """Finish the plan. Return all its runs, and how many of them an earlier call had made."""
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError(f"the output must be a file in a folder that exists, not {output}")
+    check_writable(output)
     if output.exists():
         runs = read_results(output, plan.identity)
         return runs, len(runs)

@@ -78,15 +78,8 @@ def summary_blocks(summary: pl.DataFrame, reused: int, output: str) -> list[Bloc
         + [number(row[name]) for name in ("regret", "standard_error", "loss_per_round")]
         for row in shown.iter_rows(named=True)
     ]
-    headers = [
-        "Environment",
-        "Rounds",
-        *["Delay"] * delayed,
-        "Algorithm",
-        "Regret",
-        "Std. error",
-        "Loss a round",
-    ]
+    headers = ["Environment", "Rounds", *["Delay"] * delayed, "Algorithm"]
+    headers += ["Regret", "Std. error", "Loss a round"]
     earlier = f" ({reused:,} from an earlier start)" if reused else ""
     cut = f" These are the first {len(rows)} of {len(summary):,} rows." if len(rows) < len(summary) else ""
     return [
