@@ -83,7 +83,7 @@ class Learner(primitives.Learner):  # type: ignore[misc]
         Raises:
             UnsupportedError: The actions are continuous, or come as a batch.
         """
-        if not actions or primitives.is_batch(actions):  # on an error, coba retries a batch row by row
+        if not actions or primitives.is_batch(actions):  # On an error, coba retries a batch row by row.
             raise UnsupportedError("hedgerow chooses among one list of discrete actions at a time")
         named = all(isinstance(action, str | int | float) for action in actions)
         self._actions, self._names = actions, list(actions if named else range(len(actions)))

@@ -9,7 +9,7 @@ from hedgerow.bandit.bandit import Bandit
 from hedgerow.core.types import Decision, Name
 
 MAX_PENDING = 10_000
-ENDLESS_WINDOW = 1e12  # seconds
+ENDLESS_WINDOW = 1e12  # This is in seconds.
 
 
 class LazyBandit:

@@ -16,7 +16,7 @@ class Model:
     """A fitted model, and which of its methods gives the advice."""
 
     fitted: Any
-    soft: bool  # whether it advises its class probabilities instead of its prediction
+    soft: bool  # If this is set, it advises its class probabilities instead of its prediction.
 
     @property
     def classes(self) -> list[Any]:

@@ -52,7 +52,7 @@ class Policy(base.Policy):
         base.Policy.__init__(self, reward_obj)
         self.algorithm, self.seed, self.bounds = algorithm, seed, bounds
         self._lazy = LazyBandit(self.experts, algorithm, seed, bounds)
-        self._pulls: deque[tuple[Decision, Any]] = deque(maxlen=MAX_PENDING)  # newest first
+        self._pulls: deque[tuple[Decision, Any]] = deque(maxlen=MAX_PENDING)  # The newest comes first.
 
     @property
     def bandit(self) -> Bandit | None:
@@ -170,5 +170,5 @@ class ContextualPolicy(Policy, base.ContextualPolicy):
 def equal(one: Any, other: Any) -> bool:
     try:
         return bool(one == other)
-    except ValueError:  # contexts that hold arrays can be matched only by identity
+    except ValueError:  # Contexts that hold arrays can be matched only by identity.
         return False

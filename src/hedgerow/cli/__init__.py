@@ -40,7 +40,7 @@ def hedgerow(
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 0 for success, 2 for bad input, 130 for Ctrl-C, or else 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # the locale's encoding may not cover users' names
+        sys.stdout.reconfigure(encoding="utf-8")  # The locale's encoding may not cover users' names.
     try:
         return int(app(arguments, prog_name="hedgerow", standalone_mode=False) or 0)
     except typer.TyperException as error:

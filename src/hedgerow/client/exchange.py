@@ -14,10 +14,10 @@ from hedgerow.errors import ConflictError, HedgerowError, InputError, ServiceErr
 from hedgerow.protocol.messages import ErrorResponse
 from hedgerow.protocol.statuses import error_of
 
-RESULT_STATUSES = (200, 409, 410)  # the last two also carry the receipts "conflicting" and "late"
+RESULT_STATUSES = (200, 409, 410)  # The last two also carry the receipts "conflicting" and "late".
 RETRIED_STATUSES = (429, 502, 503, 504)
 FIRST_PAUSE, MAX_PAUSE = 0.02, 1.0
-jitter = random.SystemRandom().uniform  # this leaves the caller's seeded generator alone
+jitter = random.SystemRandom().uniform  # This leaves the caller's seeded generator alone.
 
 
 class Exchange:

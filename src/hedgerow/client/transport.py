@@ -15,7 +15,7 @@ from hedgerow.errors import InputError
 T = TypeVar("T")
 
 BAD_URL = "the service's URL must be like http://127.0.0.1:8000, with no password"
-POOL_SIZE = 256  # idle connections that are kept; more may be in use
+POOL_SIZE = 256  # This many idle connections are kept. More may be in use.
 # `Exchange` does all the retrying. The skipped headers, a ready Host header and the last option only save time.
 HEADERS: Any = {"Content-Type": "application/json", "Accept-Encoding": SKIP_HEADER, "User-Agent": SKIP_HEADER}
 OPTIONS: Any = {"retries": Retry(False), "redirect": False, "assert_same_host": False}
@@ -39,7 +39,7 @@ class Transport:
             if not (token.isascii() and token.isprintable()):
                 raise InputError("the token must be printable ASCII, with no line break")
             self._headers["Authorization"] = f"Bearer {token}"
-        self._pools: dict[int, HTTPConnectionPool] = {}  # by process, so that forks share no socket
+        self._pools: dict[int, HTTPConnectionPool] = {}  # Each process has its own, so forks share no socket.
 
     def request(self, method: str, path: str, body: Any, response_type: type[T], adds: bool) -> T:
         """Send a request until `Exchange` says to stop, and return the response. It must be safe to repeat."""
@@ -51,7 +51,8 @@ class Transport:
                 response = pool.urlopen(method, self._prefix + path, exchange.content, **OPTIONS)
                 pause = exchange.on_response(response.status, response.reason, response.data)
             except HTTPError as error:
-                sent = not isinstance(error, ConnectTimeoutError)  # the base of every failure to connect
+                # Every failure to connect is a subclass of this error.
+                sent = not isinstance(error, ConnectTimeoutError)
                 pause = exchange.on_no_response(error.__context__ or error, sent=sent)
             if pause is None:
                 return cast(T, exchange.result)

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from hedgerow.core.types import Name
 
-Array = Any  # msgspec passes an array through only in an untyped field.
+Array = Any  # Only an untyped field lets an array through msgspec.
 
 
 class Event(Struct, tag_field="event", omit_defaults=True, forbid_unknown_fields=True):

@@ -6,7 +6,7 @@ from typing import Literal
 from hedgerow.data.names import MISSING, action_key, action_name, list_names
 from hedgerow.errors import InputError
 
-ABSTAIN, UNKNOWN = -1, -2  # the codes of cells that name no action
+ABSTAIN, UNKNOWN = -1, -2  # These are the codes of cells that name no action.
 ABSTENTIONS = MISSING | {"none", "-", "\N{EN DASH}", "\N{EM DASH}", "?"}
 MAX_ACTIONS = 1_000_000
 
@@ -29,9 +29,10 @@ class ActionResolver:
     def __init__(self, declared: Iterable[object] | None = None, matching: Matching = "loose") -> None:
         self.names: list[str] = []
         self.closed, self.matching = declared is not None, matching
-        self.observed: dict[str, int] = {}  # the code of each name seen as a label or as an action played
+        # This holds the code of each name seen as a label or as an action played.
+        self.observed: dict[str, int] = {}
         self.advised: set[int] = set()
-        self.abstentions: set[str] = set()  # the cells of advice that were read as abstaining
+        self.abstentions: set[str] = set()  # These cells of advice were read as abstaining.
         self._name: Callable[[str], str] = str if matching == "verbatim" else action_name
         self._key = action_key if matching == "loose" else self._name
         self._by_name: dict[str, int] = {}
@@ -49,7 +50,7 @@ class ActionResolver:
                 raise InputError(f"There are more than {MAX_ACTIONS:,} actions, which is the limit.")
             self.names.append(name)
             self._by_name[name] = code
-            if name in self.observed:  # it was merged with another spelling until now
+            if name in self.observed:  # It was merged with another spelling until now.
                 self.observed[name] = code
             key = self._key(name)
             self._by_key[key] = UNKNOWN if key in self._by_key else code

@@ -17,9 +17,9 @@ FIRST_CELLS = 1000
 class Probabilities(NamedTuple):
     """One expert's probabilities for some of the actions. A row of zeros abstains."""
 
-    actions: Picks | list[int]  # [M] codes
+    actions: Picks | list[int]  # [M] These are the actions' codes.
     shares: Floats  # [rows, M]
-    checked: bool = False  # whether they are known to be valid
+    checked: bool = False  # If this is set, they are known to be valid.
 
 
 class ActionEncoder:
@@ -33,14 +33,14 @@ class ActionEncoder:
         """Return each cell's code, with ABSTAIN for a null."""
         if cells.dtype.is_integer() and not cells.has_nulls() and len(cells):
             numbers = cells.to_numpy()
-            if numbers.min() >= 0 and numbers.max() < len(numbers):  # small integers need not become text
+            if numbers.min() >= 0 and numbers.max() < len(numbers):  # Small integers need not become text.
                 present = np.flatnonzero(np.bincount(numbers.astype(np.int64, copy=False)))
                 codes = np.zeros(present[-1] + 1, np.int32)
                 codes[present] = [self.resolve(str(number)) for number in present.tolist()]
                 return np.asarray(codes[numbers])
         text = cells.cast(pl.String)
         if len(text) > FIRST_CELLS and self.codes.is_empty():
-            self.encode(text.head(FIRST_CELLS))  # these usually hold every spelling, which saves a pass
+            self.encode(text.head(FIRST_CELLS))  # These usually hold every spelling, which saves a pass.
         places = text.cast(self.spellings, strict=False)
         if places.null_count() > text.null_count():
             new = text.filter(places.is_null()).drop_nulls().unique(maintain_order=True)
@@ -60,7 +60,7 @@ def write_probabilities(advice: NDArray[Any] | Probabilities, rows: slice, out: 
     """Write these `rows` of one expert's advice into zeros [rows, K]. A named action gets probability 1."""
     if isinstance(advice, Probabilities):
         count = len(advice.actions)
-        in_order = np.array_equal(advice.actions, np.arange(count))  # a slice is several times faster
+        in_order = np.array_equal(advice.actions, np.arange(count))  # A slice is several times faster.
         out[:, slice(count) if in_order else advice.actions] = advice.shares[rows]
     else:
         out[np.arange(len(out)), advice[rows].clip(0)] = advice[rows] >= 0

@@ -7,8 +7,8 @@ from hedgerow.data.actions import ActionResolver
 from hedgerow.data.names import action_key, list_names, quote
 from hedgerow.errors import InputError
 
-ColumnGroup = dict[str, str]  # one expert's columns of probabilities, and the action of each
-AdviceColumns = dict[str, str | ColumnGroup]  # each expert's column or columns
+ColumnGroup = dict[str, str]  # It maps each of one expert's columns of probabilities to its action.
+AdviceColumns = dict[str, str | ColumnGroup]  # It maps each expert to its column or columns.
 
 
 def split_header(header: str) -> list[tuple[str, str]]:

@@ -22,7 +22,7 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", INVISIBLE.sub("", text)).split())
 
 
-@lru_cache(maxsize=256)  # one lookup asks about the same spelling several times
+@lru_cache(maxsize=256)  # One lookup asks about the same spelling several times.
 def action_name(text: str) -> str:
     """Return the spelling to show. `3` and `3.0` have one name, as do `cat` and `cat `."""
     name = tidy(text)

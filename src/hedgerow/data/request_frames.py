@@ -10,7 +10,8 @@ from hedgerow.data.layout import find_groups, group_codes
 from hedgerow.data.names import column_key
 from hedgerow.errors import InputError
 
-Members = tuple[Sequence[Any], Sequence[Any]]  # the names of a bandit's experts, and of its actions
+# These are the names of a bandit's experts, and of its actions.
+Members = tuple[Sequence[Any], Sequence[Any]]
 
 
 class FrameReader:
@@ -67,7 +68,7 @@ class _BanditNames:
     def match_exactly(self, headers: list[Any], rows: list[Any]) -> bool:
         try:
             return self.experts.issuperset(headers) and self.exact_cells.issuperset(chain.from_iterable(rows))
-        except TypeError:  # a cell is a list or a dict
+        except TypeError:  # A cell is a list or a dict.
             return False
 
     def resolve(self, headers: list[Any], columns: list[Any]) -> Iterator[tuple[Any, Sequence[Any]]]:
@@ -102,7 +103,7 @@ class _BanditNames:
 
 
 def _numbers(cells: Sequence[Any]) -> list[float]:
-    import polars as pl  # only now, since a client may never need it
+    import polars as pl  # It is imported late, since a client may never need it.
 
     from hedgerow.data.files.numbers import read_numbers
 

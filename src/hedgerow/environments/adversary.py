@@ -16,7 +16,7 @@ from hedgerow.kernels.stream import RandomStream
 class AdversaryWorld(NamedTuple):
     losses: Floats
     advice: NDArray[Any]
-    play_shares: Floats  # [K] each action's share of the recent plays, as a moving average
+    play_shares: Floats  # [K] Each is a moving average of an action's share of the plays.
     decay: float
     edge: float
 

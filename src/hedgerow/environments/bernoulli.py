@@ -18,7 +18,7 @@ NEVER = 2**62
 class BernoulliWorld(NamedTuple):
     losses: Floats
     advice: NDArray[Any]
-    phases: Floats  # [S, K] the mean losses in each phase
+    phases: Floats  # [S, K] These are the mean losses in each phase.
     every: int
 
     def advance(self, round: int, previous: int, stream: RandomStream) -> bool:

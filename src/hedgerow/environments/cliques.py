@@ -45,8 +45,8 @@ class Cliques(Table):
 class PlantedWorld(NamedTuple):
     losses: Floats
     advice: Picks
-    cliques: Integers  # [N] each vertex's clique
-    means: Floats  # [N] each vertex's probability of a loss
+    cliques: Integers  # [N]
+    means: Floats  # [N] Each vertex has this probability of a loss.
 
     def advance(self, round: int, previous: int, stream: RandomStream) -> bool:
         for i in range(len(self.advice)):

@@ -17,7 +17,7 @@ from hedgerow.kernels.stream import RandomStream
 class ExpertWorld(NamedTuple):
     losses: Floats
     advice: Picks
-    good: Integers  # this round's good action
+    good: Integers  # [1] This is the round's good action.
     skills: Floats
     agreement: float
     good_loss: float

@@ -18,7 +18,7 @@ from hedgerow.theory.capacity import capacity
 class TableWorld(NamedTuple):
     losses: Floats
     advice: NDArray[Any]
-    flat_advice: NDArray[Any]  # a one-dimensional view of `advice`
+    flat_advice: NDArray[Any]  # This is a one-dimensional view of `advice`.
     all_advice: NDArray[Any]  # [T, flat_advice.size]
     all_losses: Floats  # [T, K], or empty
     labels: Integers  # [T], or empty

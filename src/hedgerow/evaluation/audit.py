@@ -8,7 +8,7 @@ from hedgerow.kernels.arrays import Floats, Integers, padded
 from hedgerow.kernels.evidence.boundary import margins
 from hedgerow.report.blocks import count, percent
 
-FALSE_ALARM_RATE = 1e-3  # for a log with true probabilities, however often it is checked
+FALSE_ALARM_RATE = 1e-3  # It holds for a log with true probabilities, however often that is checked.
 MIN_EFFECTIVE_ROWS = 100
 
 
@@ -20,10 +20,11 @@ class ProbabilityAudit:
     """
 
     def __init__(self) -> None:
-        self.by_action = np.zeros((2, 0))  # the sums of weights, and their part of the squared excesses
+        # Each action has the sum of its weights, and their part of the squared excesses.
+        self.by_action = np.zeros((2, 0))
         self.rounds = self.squares = self.rewards = 0.0
         self.max_weight = 1.0
-        self.rarest = (1.0, 0)  # the smallest probability, and its line
+        self.rarest = (1.0, 0)  # This is the smallest probability, and its line.
 
     def add(self, rounds: LoggedRounds, lines: Integers, actions: int) -> None:
         """Add these rows, given their line numbers and the number of actions."""

@@ -15,7 +15,7 @@ from hedgerow.verdict import Verdict
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MAX_SHOWN = 40  # policies in a table or a plot
+MAX_SHOWN = 40  # A table or a plot shows at most this many policies.
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)

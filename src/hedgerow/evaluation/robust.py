@@ -11,9 +11,10 @@ from hedgerow.kernels.compiler.jit import compiled, entry
 from hedgerow.kernels.validate import take_advice
 from hedgerow.verdict.bounds import ratio
 
-SLOTS = 1 << 18  # of each layer's hash table
-SHRINKAGE_ROWS = 10.0  # a cell's mean is shrunk as if this many more rows had shown no effect
-ANSWERED, ROBUST, EXCESS, EXCESS_SQUARES = range(4)  # the rows of `sums`; an excess is a weight minus 1
+SLOTS = 1 << 18  # Each layer's hash table has this many slots.
+SHRINKAGE_ROWS = 10.0  # A cell's mean is shrunk as if this many more rows had shown no effect.
+# These are the rows of `sums`. An excess is an importance weight minus 1.
+ANSWERED, ROBUST, EXCESS, EXCESS_SQUARES = range(4)
 
 
 @compiled
@@ -23,8 +24,8 @@ class RewardModel(NamedTuple):
     Each layer keeps running means of the errors of the layers before it.
     """
 
-    overall: Floats  # [2] the mean and the count
-    cells: Floats  # [layers, SLOTS, 2] the same for each segment and action
+    overall: Floats  # [2] It holds the mean and the count.
+    cells: Floats  # [layers, SLOTS, 2] It holds the same for each segment and action.
 
     def predict(self, segments: Integers, out: Floats) -> None:
         """Write each action's predicted reward to `out`."""
@@ -53,7 +54,7 @@ class LoggedRounds(NamedTuple):
     actions: Integers
     probabilities: Floats
     rewards: Floats
-    weights: Floats  # how many rounds each stands for
+    weights: Floats  # Each row stands for this many rounds.
     segments: Integers  # [B, layers]
 
 

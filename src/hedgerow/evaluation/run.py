@@ -94,7 +94,7 @@ def evaluate(
     context = [context] if isinstance(context, str) else context
     columns = [find_column(name, source.columns, "The log") for name in context]
     segments, ignored, names = Segments(selector.first_cells, columns), selector.ignored, list(chosen)
-    del selector  # this frees its batch of rows
+    del selector  # This frees its batch of rows.
 
     baseline = None if incumbent is None else names.index(str(incumbent))
     totals = _Totals(len(names), baseline, segments)

@@ -21,7 +21,7 @@ class Segments:
         if len(columns) > MAX_COLUMNS:
             raise InputError(f"There are {len(columns):,} context columns; the limit is {MAX_COLUMNS}.")
         self.edges = {name: _edges(sample[name]) for name in columns}
-        self.layers = len(self.edges) + 1  # the first has one segment, for all rows
+        self.layers = len(self.edges) + 1  # The first layer puts all rows in one segment.
 
     def of(self, batch: Batch) -> Integers:
         """Return each row's segment in each layer, as a hash."""

@@ -10,7 +10,7 @@ from hedgerow.protocol import limits
 from hedgerow.verdict.result import Verdict
 
 Name = Annotated[str, Meta(max_length=limits.NAME)] | int | float | bool
-StoredName = str | int | float | bool  # a bandit that was created in Python may have longer names
+StoredName = str | int | float | bool  # A bandit that was created in Python may have longer names.
 Id = Annotated[str, Meta(min_length=1, max_length=256)] | int
 Members = (
     Annotated[int, Meta(ge=1, le=limits.MEMBERS)]

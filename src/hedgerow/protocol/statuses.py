@@ -2,7 +2,8 @@
 
 from hedgerow import errors
 
-KINDS: dict[str, tuple[int, type[errors.HedgerowError]]] = {  # the more particular come first
+# A subclass must come before its base, because the first match counts.
+KINDS: dict[str, tuple[int, type[errors.HedgerowError]]] = {
     "unknown": (404, errors.UnknownDecisionError),
     "unknown-bandit": (404, errors.UnknownBanditError),
     "conflict": (409, errors.ConflictError),

@@ -44,7 +44,7 @@ class TableBlock:
 
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
-    highlight: Sequence[int] = ()  # the positions of the rows to emphasise
+    highlight: Sequence[int] = ()  # The rows at these positions are emphasised.
     left: Sequence[int] = (0,)
 
 
@@ -64,7 +64,7 @@ class Section:
     blocks: Sequence["Block"]
 
 
-Block = str | Lead | Note | Caution | Facts | TableBlock | Chart | Section  # a string is a paragraph
+Block = str | Lead | Note | Caution | Facts | TableBlock | Chart | Section  # A string is a paragraph.
 
 CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

@@ -27,7 +27,7 @@ from hedgerow.theory.capacity import capacity
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SEARCH_BUDGET = 2 * 10**8  # cells of advice times search steps; this takes a few seconds
+SEARCH_BUDGET = 2 * 10**8  # This limits the cells of advice times the search steps, to a few seconds.
 MAX_COMPARED, MAX_LISTED, MAX_LABELLED = 3_000, 20, 60
 
 
@@ -36,11 +36,11 @@ class CapacityReport:
     """The capacity of a table of advice, the near copies among its experts, and the regret bounds."""
 
     table: AdviceTable
-    lower: float  # the mean capacity lies between `lower` and `upper`
+    lower: float  # The mean capacity lies between `lower` and `upper`.
     upper: float
-    disjoint: float  # the mean capacity if no two experts ever agreed
-    pairs: PairwiseAgreement | None  # None if there are too many experts to compare
-    threshold: float  # the agreement at which an expert counts as a near copy
+    disjoint: float  # The mean capacity would be this if no two experts ever agreed.
+    pairs: PairwiseAgreement | None  # It is None if there are too many experts to compare.
+    threshold: float  # From this agreement on, an expert counts as a near copy.
 
     @classmethod
     def of(cls, table: AdviceTable, threshold: float) -> "CapacityReport":

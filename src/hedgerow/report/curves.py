@@ -14,7 +14,7 @@ from hedgerow.theory.bounds import Bound
 
 OTHERS_COLOR = "#dde2dc"
 MAX_COLORED = 7
-MAX_BOUND_RATIO = 3  # a higher bound would flatten the curves, so it appears only in the legend
+MAX_BOUND_RATIO = 3  # A higher bound would flatten the curves, so it appears only in the legend.
 
 
 def plot_regret(

@@ -20,7 +20,8 @@ from hedgerow.simulation.run import prepare
 from hedgerow.theory import bounds
 
 EXPERTS, ACTIONS = 12, 6
-DISAGREEMENT_SHARES = (1 / 256, 1 / 64, 1 / 16, 1 / 4, 1)  # of the rounds; in the rest all experts agree
+# The experts disagree in these shares of the rounds, and are unanimous in the rest.
+DISAGREEMENT_SHARES = (1 / 256, 1 / 64, 1 / 16, 1 / 4, 1)
 # When they disagree, the mean capacity is the expected number of wrong actions that some expert names.
 DISAGREEMENT_CAPACITY = (ACTIONS - 1) * (1 - (1 - 1 / ACTIONS) ** (EXPERTS - 1))
 

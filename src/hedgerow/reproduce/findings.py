@@ -33,7 +33,7 @@ class Estimate:
     """A mean with its standard error."""
 
     mean: float
-    error: float = 0.0  # the standard error
+    error: float = 0.0
 
     @classmethod
     def of(cls, samples: Floats) -> "Estimate":
@@ -74,7 +74,7 @@ class PlotData:
     lines: dict[str, dict[float, Estimate]]
     guides: dict[str, dict[float, float]] = field(default_factory=dict)
     log_y: bool = False
-    steps: bool = False  # whether each line is a single run, drawn as a step function
+    steps: bool = False  # If this is set, each line is a single run, drawn as a step function.
 
 
 @dataclass(frozen=True)

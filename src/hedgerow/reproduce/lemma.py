@@ -9,7 +9,8 @@ from hedgerow.kernels.compiler.jit import entry
 from hedgerow.kernels.tsallis import TsallisSolver, new_solver
 from hedgerow.reproduce.findings import Check, Estimate, Finding, PlotData, Size
 
-Predictor = Callable[[Floats, float, float], Floats]  # maps [T, N] losses, q and the rate to [T, N] weights
+# It maps [T, N] losses, q and the rate to [T, N] weights.
+Predictor = Callable[[Floats, float, float], Floats]
 
 # Each draws [T, N] losses that are at least -1.
 SEQUENCES: dict[str, Callable[[np.random.Generator, int, int], Floats]] = {

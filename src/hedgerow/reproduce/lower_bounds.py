@@ -16,7 +16,7 @@ from hedgerow.environments import Environment, PlantedExpert, StickyAdvice
 from hedgerow.reproduce.findings import Check, Estimate, Finding, PlotData, Size, regret
 from hedgerow.theory import bounds
 
-GAPS = (1, 2, 3, 5, 8)  # in units of sqrt(W / T)
+GAPS = (1, 2, 3, 5, 8)  # They are in units of sqrt(W / T).
 
 
 class Dimensions(NamedTuple):

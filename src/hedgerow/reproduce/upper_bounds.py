@@ -14,7 +14,7 @@ from hedgerow.reproduce.findings import Estimate, Finding, PlotData, Size, check
 from hedgerow.simulation.simulate import simulate
 from hedgerow.theory import bounds
 
-USUAL_LOSS = 0.9  # high losses give importance weighting its largest variance
+USUAL_LOSS = 0.9  # High losses give importance weighting its largest variance.
 
 
 def exp3_bound(size: Size, algorithm: Algorithm | None = None) -> Finding:

@@ -15,7 +15,7 @@ from hedgerow.errors import HedgerowError
 from hedgerow.service.server import Server
 
 SETTINGS: dict[str, Any] = {"incumbent": "tree-240", "tolerance": 0.02, "explore": 0.25}
-BATCH, PAUSE = 20, 0.05  # at most 400 decisions a second
+BATCH, PAUSE = 20, 0.05  # These allow at most 400 decisions a second.
 
 
 def serve_demo(port: int, announce: Callable[[str], object]) -> None:

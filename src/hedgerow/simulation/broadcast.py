@@ -105,7 +105,8 @@ def connect(address: str) -> Any:
     except ImportError:
         raise MissingExtraError("Running on a cluster", "dask") from None
 
-    async def probe() -> None:  # a Client that fails to connect hangs at exit, so test the address first
+    # A Client that fails to connect hangs at exit, so the address is tested first.
+    async def probe() -> None:
         security = Security().get_connection_args("client")
         await (await comm.connect(address, timeout=CONNECT_SECONDS, **security)).close()
 

@@ -16,12 +16,12 @@ from hedgerow.errors import WorkerError
 from hedgerow.simulation.broadcast import Broadcaster, PickledEnvironment, broadcaster_for
 from hedgerow.simulation.run import run_once
 
-Progress = Callable[[int, int], Any]  # called with the rounds played so far and the total
-Work = Callable[..., Any]  # `run_once`, or a function with the same parameters
+Progress = Callable[[int, int], Any]  # It is called with the rounds played so far and the total.
+Work = Callable[..., Any]  # It is `run_once`, or a function with the same parameters.
 Result = TypeVar("Result")
-Task = tuple[range, Future[list[Any]]]  # the positions of some runs, and their future results
+Task = tuple[range, Future[list[Any]]]  # It pairs the positions of some runs with their future results.
 
-BATCH_COST = 100_000_000  # about half a second of work, which dwarfs an executor's overhead for a task
+BATCH_COST = 100_000_000  # This is about half a second of work, far more than a task's overhead.
 MAX_TASKS_IN_FLIGHT = 1024
 
 
@@ -68,7 +68,7 @@ def run_all(
                     if not in_order:
                         future.add_done_callback(finished.put)
                     if not finished.empty():
-                        break  # yield finished results before submitting more
+                        break  # Yield finished results before submitting more.
                 if not running:
                     return
                 future = next(iter(running)) if in_order else finished.get()

@@ -19,18 +19,18 @@ from hedgerow.kernels.stream import WORLD, new_stream
 
 MAX_CHECKPOINTS = 200
 MAX_RECORDED_WEIGHTS = 2_000_000
-CHUNK_SECONDS = 0.1  # compiled code returns this often, for progress reports and Ctrl-C
+CHUNK_SECONDS = 0.1  # Compiled code returns this often, for progress reports and Ctrl-C.
 
 
 @dataclass(frozen=True)
 class Trace:
     """The result of one run. Its size does not grow with the number of rounds."""
 
-    loss: float  # the learner's total
-    expert_losses: Floats  # [N] totals; an expert that abstains is charged the learner's loss
-    regret: Floats  # [checkpoint] against the best expert so far
+    loss: float  # This is the learner's total.
+    expert_losses: Floats  # [N] These are totals. An expert that abstains is charged the learner's loss.
+    regret: Floats  # [checkpoint] It is against the best expert so far.
     weights: Floats  # [checkpoint, N]
-    abstained: bool  # whether any expert ever abstained
+    abstained: bool  # It is set if any expert ever abstained.
 
 
 def problem_of(world: World) -> Problem:

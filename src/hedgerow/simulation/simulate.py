@@ -75,7 +75,7 @@ def simulate(
     problem = problem_of(environment.start(seeds[0]))
     if environment.restricted:
         for algorithm in named.values():
-            algorithm.start_restricted(problem)  # an unsupported algorithm fails before any run starts
+            algorithm.start_restricted(problem)  # An unsupported algorithm fails before any run starts.
     abstained, checkpoints = False, checkpoints_for(rounds, problem.experts)
 
     losses, curves = np.zeros((len(named), len(seeds))), np.zeros((len(named), len(seeds), len(checkpoints)))

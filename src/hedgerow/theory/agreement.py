@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from hedgerow.kernels.arrays import Floats
 
-MAX_COMPARISONS = 10**9  # above this, pairs are compared on a sample of the rounds
+MAX_COMPARISONS = 10**9  # Above this, pairs are compared on a sample of the rounds.
 MIN_SAMPLED_ROUNDS = 200
-MIN_SHARED_ROUNDS = 30  # two experts that answer together in fewer rounds are not compared
+MIN_SHARED_ROUNDS = 30  # Two experts that answer together in fewer rounds are not compared.
 
 
 class Pair(NamedTuple):
@@ -25,8 +25,8 @@ class Pair(NamedTuple):
 class PairwiseAgreement:
     """The agreement between every pair of experts."""
 
-    matrix: Floats  # [N, N] the mean overlap where both answer, or NaN if they share too few rounds
-    rounds: int  # the number of rounds that were compared
+    matrix: Floats  # [N, N] It is the mean overlap where both answer, or NaN if they seldom do.
+    rounds: int  # This many rounds were compared.
 
     def near_copies(self, threshold: float) -> list[Pair]:
         """Return each expert whose agreement with an earlier one, not itself a copy, reaches `threshold`."""

@@ -15,7 +15,7 @@ from hedgerow.kernels.arrays import Floats
 from hedgerow.kernels.validate import faulty_rows
 from hedgerow.theory.capacity_search import bracket_rounds, new_search
 
-BLOCK_CELLS = 2**18  # working in blocks avoids copying a large table, and lets Ctrl-C interrupt
+BLOCK_CELLS = 2**18  # Working in blocks avoids copying a large table, and lets Ctrl-C interrupt.
 
 
 @dataclass(frozen=True, eq=False)

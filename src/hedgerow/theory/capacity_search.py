@@ -17,9 +17,10 @@ from hedgerow.kernels.compiler.jit import compiled, entry
 from hedgerow.kernels.stream import INSTANCE, RandomStream, new_stream
 from hedgerow.kernels.validate import INVALID, take_advice
 
-STARTS = 8  # first each action's strongest backer, then all experts evenly, then random weights
-TOLERANCE = 1e-12  # bounds this close differ only by rounding error
-NEGLIGIBLE = 1e-100  # a smaller share counts as zero, so that no ratio overflows
+# A search starts from each action's strongest backer, then from even weights, then from random ones.
+STARTS = 8
+TOLERANCE = 1e-12  # Bounds this close differ only by rounding error.
+NEGLIGIBLE = 1e-100  # A smaller share counts as zero, so that no ratio overflows.
 
 
 @compiled
@@ -28,7 +29,7 @@ class Search(NamedTuple):
 
     advice: Advice
     stream: RandomStream
-    initial_state: np.ndarray  # of `stream`, restored for each round so that batching changes no result
+    initial_state: np.ndarray  # `stream` restarts here in each round, so that batching changes no result.
     weights: Floats  # [N]
     trial: Floats  # [N]
     direction: Floats  # [N]

@@ -13,9 +13,9 @@ from hedgerow.data.names import quote
 from hedgerow.errors import InputError
 
 CHUNK_CELLS = 2_000_000
-MIN_ROWS = 500  # each column of each chunk has a fixed cost, which would swamp a very wide table
+MIN_ROWS = 500  # Each column of each chunk has a fixed cost, which would swamp a very wide table.
 
-Rows = tuple[pl.DataFrame, NDArray[np.int64]]  # what each kind of file yields: cells, and their lines
+Rows = tuple[pl.DataFrame, NDArray[np.int64]]  # Each kind of file yields cells, with their line numbers.
 
 
 def select_cells(frame: pl.DataFrame, positions: dict[str, int], kept: Any = True) -> pl.DataFrame:
@@ -35,9 +35,9 @@ class Chunk:
     """Rows of a table. Text files and workbooks give strings; Parquet files and frames keep their types."""
 
     frame: pl.DataFrame
-    lines: NDArray[np.int64]  # each row's number as an editor or a spreadsheet shows it, from 1
-    place: str  # what comes before that number in a message: "log.csv, line"
-    separators: Callable[[str], Separators]  # how a column's ambiguous numbers are read
+    lines: NDArray[np.int64]  # Rows are numbered from 1, as an editor or a spreadsheet shows them.
+    place: str  # In a message it comes before the number, as in "log.csv, line".
+    separators: Callable[[str], Separators]  # It says how to read a column's ambiguous numbers.
 
     def __len__(self) -> int:
         return len(self.lines)

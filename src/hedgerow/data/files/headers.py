@@ -7,7 +7,7 @@ from statistics import median_low
 from hedgerow.data.names import column_key, quote, tidy
 from hedgerow.errors import InputError
 
-HEADER_ROWS = 60  # the header is among this many first rows
+HEADER_ROWS = 60  # The header is among this many first rows.
 MAX_COLUMNS = 200_000
 
 Row = Sequence[str | None]

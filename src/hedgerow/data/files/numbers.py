@@ -18,7 +18,8 @@ BOOLEANS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}%?$"
 COMMA_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?%?$"
 POINT_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?%?$"
-DECIMAL_MARKS = {  # the cells that show each decimal mark, unless they are ambiguous
+# Each pattern matches the cells that show its decimal mark, unless they are ambiguous.
+DECIMAL_MARKS = {
     ".": rf"^[-+]?(\d+\.\d*|\.\d+)(e[-+]?\d+)?%?$|{COMMA_THOUSANDS}",
     ",": r"^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+(e[-+]?\d+)?%?$",
 }

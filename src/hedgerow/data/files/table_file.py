@@ -17,7 +17,8 @@ from hedgerow.data.files.workbooks import SUFFIXES, SheetReader
 from hedgerow.data.names import column_key, find_column
 from hedgerow.errors import InputError
 
-TableSource = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Any  # or a pandas frame, or a dict
+# `Any` stands for a pandas frame or a dict.
+TableSource = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Any
 FileReader = DelimitedReader | SheetReader | TypedReader
 
 

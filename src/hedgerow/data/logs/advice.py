@@ -17,8 +17,8 @@ from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Flags, Floats
 from hedgerow.kernels.validate import faulty_rows, restrict_batch
 
-CELLS = 1 << 20  # in one array of advice
-MAX_ROW_CELLS = 20_000_000  # policies times actions, where any policy gives probabilities
+CELLS = 1 << 20  # One array of advice holds about this many cells.
+MAX_ROW_CELLS = 20_000_000  # This limits policies times actions, where any policy gives probabilities.
 
 
 def advised_batches(

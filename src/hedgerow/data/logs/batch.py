@@ -9,17 +9,17 @@ import polars as pl
 from hedgerow.kernels.arrays import Flags
 
 SCHEMA: dict[str, Any] = {
-    "line": pl.Int64(),  # where the user finds the row
-    "index": pl.Int64(),  # its place among the log's decisions, from 0, skipped ones included
+    "line": pl.Int64(),  # The user finds the row by this number.
+    "index": pl.Int64(),  # This numbers the decisions from 0, including skipped ones.
     "id": pl.String(),
     "action": pl.String(),
     "probability": pl.Float64(),
-    "reward": pl.Float64(),  # in the user's units
-    "kept": pl.Float64(),  # the probability that the logger kept the row: 1 - pdrop
-    "slot": pl.Int64(),  # the position on the page, from 0
-    "offered": pl.List(pl.String),  # null if every action was
-    "skip": pl.String(),  # why the row cannot be used
-    "fault": pl.String(),  # the details, if that reason is a mistake in the file
+    "reward": pl.Float64(),  # It is in the user's units.
+    "kept": pl.Float64(),  # The logger kept the row with this probability, which is 1 - pdrop.
+    "slot": pl.Int64(),  # This is the position on the page, from 0.
+    "offered": pl.List(pl.String),  # It is null if every action was offered.
+    "skip": pl.String(),  # This says why the row cannot be used.
+    "fault": pl.String(),  # This gives the details, if the reason is a mistake in the file.
 }
 
 
@@ -29,7 +29,7 @@ class Batch:
 
     rows: pl.DataFrame
     cells: pl.DataFrame
-    parse: Callable[[pl.DataFrame], list[Any]] = pl.DataFrame.to_dicts  # from `cells` to contexts
+    parse: Callable[[pl.DataFrame], list[Any]] = pl.DataFrame.to_dicts  # It turns `cells` into contexts.
 
     def __len__(self) -> int:
         return self.rows.height

@@ -24,11 +24,12 @@ class _DsjsonContext(Struct, gc=False):
 
 class _DsjsonLine(Struct, gc=False):
     cost: float | None = field(name="_label_cost", default=None)
-    real_cost: float | None = field(name="_original_label_cost", default=None)  # differs in apprentice mode
+    # It differs from `cost` in Personalizer's apprentice mode.
+    real_cost: float | None = field(name="_original_label_cost", default=None)
     probability: float | None = field(name="_label_probability", default=None)
-    played: int | None = field(name="_labelIndex", default=None)  # from 0
-    ranking: list[int] = field(name="a", default=[])  # from 1, the action played first
-    probabilities: list[float] = field(name="p", default=[])  # in the order of the ranking
+    played: int | None = field(name="_labelIndex", default=None)  # It counts from 0.
+    ranking: list[int] = field(name="a", default=[])  # It counts from 1, and starts with the action played.
+    probabilities: list[float] = field(name="p", default=[])  # They follow the order of `ranking`.
     context: _DsjsonContext | None = field(name="c", default=None)
     skip: bool = field(name="_skipLearn", default=False)
     pdrop: float = 0.0
@@ -56,7 +57,7 @@ def read_dsjson(lines: Lines, naming: str | None, place: str) -> Iterator[LogRow
 
 def _decode(line: str) -> _DsjsonLine:
     try:
-        if "NaN" in line:  # not JSON, but written by the service; harmless in a feature
+        if "NaN" in line:  # NaN is not JSON, but the service writes it, and it is harmless in a feature.
             return _decoder.decode(msgspec.json.encode(json.loads(line, parse_constant=str)))
         return _decoder.decode(line)
     except msgspec.ValidationError as error:

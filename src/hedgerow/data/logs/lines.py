@@ -13,10 +13,10 @@ import polars as pl
 from hedgerow.data.logs.batch import SCHEMA, Batch, standard_rows
 from hedgerow.errors import InputError
 
-MAX_LINE = 1 << 24  # characters
-BATCH_TEXT = 1 << 22  # characters of context in a batch
+MAX_LINE = 1 << 24  # A line has at most this many characters.
+BATCH_TEXT = 1 << 22  # A batch holds about this many characters of context at most.
 BATCH_ROWS = 1 << 13
-TEXT = " "  # the column of unparsed contexts; no table has this header
+TEXT = " "  # This names the column of unparsed contexts. No table has such a header.
 
 Lines = Iterable[tuple[int, str]]
 

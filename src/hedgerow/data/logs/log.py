@@ -15,8 +15,9 @@ from hedgerow.data.logs.options import LogOptions
 from hedgerow.data.names import quote
 from hedgerow.errors import InputError
 
-MIN_PROBABILITY = 1e-50  # far below this, sums of squared weights overflow
-CHECKS = {  # by the reason to skip a row: what a good row satisfies, and the message for a bad one
+MIN_PROBABILITY = 1e-50  # Far below this, sums of squared weights overflow.
+# Each reason to skip a row has the condition that a good row meets, and the message for a bad one.
+CHECKS = {
     "no action": (pl.col("code") != ABSTAIN, "the action is missing"),
     "unknown action": (pl.col("code") != UNKNOWN, "{action} is not among the actions that were given"),
     "bad probability": (
@@ -36,23 +37,24 @@ class Log:
     """A log of any format, which can be read any number of times. The counts are of the latest reading."""
 
     format: str
-    place: str  # what comes before a row's number in a message: "log.csv, line"
+    place: str  # In a message it comes before a row's number, as in "log.csv, line".
     options: LogOptions
     actions: ActionResolver
-    columns: list[str]  # those that hold advice or context
-    read: Callable[[list[str]], Iterator[Batch]]  # yields unchecked batches with these columns
-    joined_columns: Sequence[str] = ()  # those that come from a second table
+    columns: list[str]  # These hold advice or context.
+    read: Callable[[list[str]], Iterator[Batch]]  # It yields unchecked batches with the given columns.
+    joined_columns: Sequence[str] = ()  # These come from a second table.
 
     def __post_init__(self) -> None:
         low, high = checked_bounds(self.options.bounds)
-        self.bounds = (low, high) if self.options.loss is None else (high, low)  # the worst and the best
+        # The worst outcome comes first.
+        self.bounds = (low, high) if self.options.loss is None else (high, low)
         self._restart()
 
     def _restart(self) -> None:
-        self.skipped: Counter[str] = Counter()  # by reason
-        self.bad_rows = 0  # how many of the skipped rows were mistakes
-        self.decisions = 0  # read so far, skipped ones included
-        self._rows = 0  # the same, with the lines that hold no decision
+        self.skipped: Counter[str] = Counter()  # The rows are counted by reason.
+        self.bad_rows = 0  # This many of the skipped rows were mistakes.
+        self.decisions = 0  # This many have been read so far, including skipped ones.
+        self._rows = 0  # This also counts the lines that hold no decision.
         self.advice_encoder = ActionEncoder(self.actions.resolve_advice)
 
     def batches(self, columns: list[str] | None = None) -> Iterator[Batch]:

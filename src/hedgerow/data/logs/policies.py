@@ -20,7 +20,7 @@ from hedgerow.data.sample import holds_fractions
 from hedgerow.errors import InputError
 from hedgerow.kernels.validate import are_probabilities
 
-PolicyAdvice = NDArray[Any] | Probabilities  # an array holds codes, unless the policy is partial
+PolicyAdvice = NDArray[Any] | Probabilities  # An array holds codes, unless the policy is partial.
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,10 @@ class CandidatePolicy:
     """A policy to evaluate on a log."""
 
     advise: Callable[[Batch], PolicyAdvice]
-    columns: Sequence[str] = ()  # those that it reads
-    length: int | None = None  # how many decisions it is for, if it is an array
-    partial: bool = False  # whether it gives only its probability of the action played, with NaN to abstain
+    columns: Sequence[str] = ()  # It reads these columns.
+    length: int | None = None  # An array has advice for this many decisions.
+    # A partial policy gives only its probability of the action played, with NaN to abstain.
+    partial: bool = False
 
 
 def column_policy(columns: str | ColumnGroup, log: Log) -> CandidatePolicy:
@@ -83,7 +84,7 @@ def array_policy(name: str, given: NDArray[Any], log: Log) -> CandidatePolicy:
     def advise(batch: Batch) -> Probabilities:
         index, slot = batch.rows["index"].to_numpy(), batch.rows["slot"].to_numpy()
         if given.ndim == 2:
-            consecutive = index[-1] - index[0] < len(index)  # a slice needs no copy
+            consecutive = index[-1] - index[0] < len(index)  # A slice needs no copy.
             return Probabilities(codes, given[index[0] : index[-1] + 1] if consecutive else given[index])
         if slot.min() < 0 or slot.max() >= given.shape[2]:
             raise InputError(f"Policy {quote(name)} has {given.shape[2]} slots; the log has others.")

@@ -25,7 +25,7 @@ class PolicySelector:
 
     def __init__(self, log: Log) -> None:
         self.log, self.first_cells = log, next(log.batches(log.columns)).cells
-        self.ignored: list[str] = []  # the columns that were not taken for policies
+        self.ignored: list[str] = []  # These columns were not taken for policies.
 
     def select(self, wanted: Any, incumbent: str | None = None) -> dict[str, CandidatePolicy]:
         """Return the policies by name, with the `incumbent` among them.

@@ -21,14 +21,15 @@ from hedgerow.data.logs.options import LogOptions, declared_actions
 from hedgerow.data.names import column_key, list_names, quote
 from hedgerow.errors import InputError
 
-USUAL_HEADERS = {  # those that need no option
+# These headers are found without an option.
+USUAL_HEADERS = {
     "action": (own.ACTION,),
     "reward": (own.REWARD,),
     "probability": (own.PROBABILITY, "propensity", "propensity_score", "pscore", "prob"),
 }
-OPEN_BANDIT = ("item_id", "click", "propensity_score")  # its action, reward and probability
-AFFINITY = "user-item_affinity_"  # the Open Bandit Dataset has one such column for each item
-OWN_COLUMNS = (own.STATUS, own.WORST_REWARD, own.BEST_REWARD)  # these mark hedgerow's own log
+OPEN_BANDIT = ("item_id", "click", "propensity_score")  # These are its action, reward and probability.
+AFFINITY = "user-item_affinity_"  # The Open Bandit Dataset has one such column for each item.
+OWN_COLUMNS = (own.STATUS, own.WORST_REWARD, own.BEST_REWARD)  # These mark hedgerow's own log.
 AFTER_PENDING = "from the first pending decision on"
 WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})", re.ASCII)
 FRACTION = re.compile(r"-?(\d+\.\d+|\d+(\.\d+)?[eE][+-]\d+)", re.ASCII)

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from hedgerow.data.logs.lines import BadRowError, Lines, LogRow
 from hedgerow.errors import InputError
 
-POSITION, TAG = "position", "tag"  # two ways to name a candidate; anything else is a feature's name
+# These are two ways to name a candidate. Any other word is the name of a feature.
+POSITION, TAG = "position", "tag"
 MAX_CANDIDATES = 100_000
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 UNLABELLED = "no label"
@@ -91,7 +92,7 @@ def _read_block(block: list[tuple[int, str]], naming: str) -> LogRow:
     offered: list[str] = []
     row, block_id, played = LogRow(block[0][0], skip=UNLABELLED), None, 0
     for number, line in block:
-        if line[0] == "|" and naming == POSITION:  # most lines, and nothing in them matters yet
+        if line[0] == "|" and naming == POSITION:  # Most lines are like this, and need no parsing yet.
             offered.append(str(len(offered)))
             continue
         try:

@@ -18,7 +18,7 @@ from hedgerow.kernels.arrays import Picks
 from hedgerow.kernels.validate import faulty_rows, rescale_rows
 
 MAX_TABLE_ACTIONS = 200_000
-MAX_BYTES = 4 * 10**9  # of any one array
+MAX_BYTES = 4 * 10**9  # No single array may be larger.
 
 ReadChunks = Callable[[list[str]], Iterator[Chunk]]
 
@@ -46,7 +46,8 @@ def read_advice(
         ordered = ActionResolver(sorted(used, key=_natural_order), actions.matching)
         recode = np.array([*map(ordered.find, actions.names), ABSTAIN], code_type(ordered))
         picks = picks.astype(recode.dtype, copy=False)
-        for block in np.array_split(picks, 1 + picks.size // 2**20):  # indexing copies to 64-bit integers
+        # Indexing copies to 64-bit integers, so it is done a block at a time.
+        for block in np.array_split(picks, 1 + picks.size // 2**20):
             block[:] = recode[block]
         actions = ordered
     if not groups:

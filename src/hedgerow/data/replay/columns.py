@@ -113,7 +113,7 @@ def infer_actions(sample: ColumnSample, actions: ActionResolver, chosen: bool) -
         # This is looser than the rule for probabilities, so that a faulty group is refused and not misread.
         if len(group) > 1 and np.count_nonzero(abs(sums - 1) < 0.05) >= 0.9 * np.count_nonzero(sums):
             headed |= group
-    spellings: dict[str, list[str]] = {}  # by key, one from each column
+    spellings: dict[str, list[str]] = {}  # Each key has one spelling from each column.
     for column, counts in sample.cells.items():
         if column not in headed and (chosen or not _is_id_or_time(column, counts)):
             for key, cell in {action_key(cell): cell for cell in counts}.items():

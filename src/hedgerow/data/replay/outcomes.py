@@ -13,7 +13,7 @@ from hedgerow.data.replay.advice import check_size, encode_columns
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Picks
 
-ROUNDING = 1e-6  # how far outside the bounds, as a share of their width, single precision can put a number
+ROUNDING = 1e-6  # Single precision can put a number this far outside the bounds, as a share of their width.
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def declare_actions(columns: list[str], actions: ActionResolver) -> None:
 def read_losses(chunks: Iterable[Chunk], columns: Sequence[str], scale: Scale) -> Floats:
     """Return the losses [T, K], and refuse any outcome outside the bounds."""
     problem = f"is outside the bounds {scale.low:g} to {scale.high:g}; declare wider ones with --bounds"
-    gathered = bytearray()  # it grows in place, where joining a list of arrays would hold everything twice
+    gathered = bytearray()  # It grows in place, whereas joining a list of arrays would hold everything twice.
     for chunk in chunks:
         losses = np.empty((len(chunk), len(columns)))
         check_size(len(gathered) + losses.nbytes, "outcomes")

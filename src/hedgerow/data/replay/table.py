@@ -32,13 +32,13 @@ class ReplayTable:
     name: str
     rounds: int
     actions: list[str]
-    labels: NDArray[Any] | None  # [T] the right action
-    losses: NDArray[np.float64] | None  # [T, K] in [0, 1]
-    scale: Scale  # how the losses relate to the file's own numbers
+    labels: NDArray[Any] | None  # [T] These are the right actions.
+    losses: NDArray[np.float64] | None  # [T, K] They lie in [0, 1].
+    scale: Scale  # It relates the losses to the file's own numbers.
     experts: list[str] | None
     advice: NDArray[Any] | None  # [T, N], where -1 abstains; or [T, N, K], where a row of zeros does
-    left_out: dict[str, str]  # the columns that were judged not to be experts, and why
-    cautions: list[str]  # every judgement made in reading, in words
+    left_out: dict[str, str]  # It says why each of these columns is not an expert.
+    cautions: list[str]  # These describe every judgement that was made in reading.
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ def read_replay_table(source: TableSource, *ordered: Any, **named: Any) -> Repla
     actions, labels, losses = reader.actions, None, None
     if kind == "label":
         names, labels = read_labels(reader.first_pass(), outcomes[kind][0], options.exact_names)
-        for code in np.argsort(-np.bincount(labels), kind="stable"):  # the commonest spelling is shown
+        # The commonest spelling is the one shown.
+        for code in np.argsort(-np.bincount(labels), kind="stable"):
             actions.resolve_observed(names[code])
     else:
         declare_actions(outcomes[kind], actions)
@@ -109,7 +110,7 @@ def read_advice_table(source: TableSource, *ordered: Any, **named: Any) -> Advic
     for chunk in reader.first_pass():
         for cells in filter(holds_scalars, map(chunk.frame.get_column, labels)):
             encoder.encode(cells)
-    actions.observed.clear()  # only the actions that are advised count
+    actions.observed.clear()  # Only the actions that are advised count.
     columns.infer_actions(reader.sample, actions, chosen)
     experts, left_out = columns.find_experts(reader.sample, actions, chosen)
     if not experts or not actions.names:
@@ -129,7 +130,7 @@ class _TableReader:
         self.limit = None if options.rows is None else checks.whole("rows", options.rows)
         self.sample = ColumnSample(columns.find_candidates(file, outcomes, options))
         self.actions = ActionResolver(matching="exact" if options.exact_names else "loose")
-        self.rounds = 0  # until the first pass ends
+        self.rounds = 0  # It stays 0 until the first pass ends.
 
     def first_pass(self) -> Iterator[Chunk]:
         for chunk in self.chunks([*self.outcomes, *self.sample.columns]):

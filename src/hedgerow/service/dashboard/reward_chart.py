@@ -10,19 +10,19 @@ from hedgerow.protocol.messages import BanditResponse
 from hedgerow.service.dashboard.scales import Axis
 from hedgerow.service.dashboard.timeline import Timeline
 
-PENDING_THRESHOLD = 0.02  # if a larger share is pending, the mean so far may be far from the final one
+PENDING_THRESHOLD = 0.02  # If a larger share is pending, the mean so far may be far from the final one.
 
 
 @dataclass(frozen=True)
 class RewardChart:
     """The chart and its summary figures. They are losses if the user reports losses."""
 
-    mean: float  # over the decisions that have an outcome
-    if_no_more: float  # the mean if no pending decision gets an outcome
-    many_pending: bool  # whether enough are pending for the two to differ much
-    comparison: str | None  # against the incumbent: "better", "worse" or "level"
+    mean: float  # It covers the decisions that have an outcome.
+    if_no_more: float  # The mean becomes this if no pending decision gets an outcome.
+    many_pending: bool  # So many are pending that the two means may differ much.
+    comparison: str | None  # The mean is "better" than the incumbent's, "worse" or "level".
     axis: Axis
-    line: str  # an SVG path
+    line: str  # Both lines are SVG paths.
     if_no_more_line: str
 
 
@@ -41,7 +41,7 @@ def reward_chart(
         means, mean = low + high - means, low + high - mean
         if_no_more_means, if_no_more = low + high - if_no_more_means, low + high - if_no_more
     many_pending = bool(pending.sum() > PENDING_THRESHOLD * sum(history["decisions"]))
-    if many_pending:  # where most are pending, the outcomes so far may be only the successes
+    if many_pending:  # Where most are pending, the outcomes so far may be only the successes.
         means[timeline.merged(pending) > timeline.merged(learned)] = np.nan
     marks = [incumbent[key] for key in ("value", "lower", "upper")] if incumbent else []
     axis = Axis.around([*means, *(if_no_more_means if many_pending else ()), *marks], (low, high))

@@ -9,7 +9,7 @@ import numpy as np
 from hedgerow.kernels.arrays import Floats
 
 MAX_PERIODS = 40
-MAX_COLORS = 10  # the classes c0 to c9 of dashboard.css
+MAX_COLORS = 10  # The style sheet has the classes c0 to c9.
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,8 @@ class Band:
 
     name: str
     color: int | str
-    share: float  # of all the decisions
-    path: str  # an SVG path in a box of 100 by 100
+    share: float  # This is its share of all the decisions.
+    path: str  # It is an SVG path in a box of 100 by 100.
 
 
 class Timeline:

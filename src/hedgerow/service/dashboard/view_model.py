@@ -8,10 +8,10 @@ from hedgerow.service.dashboard.reward_chart import reward_chart
 from hedgerow.service.dashboard.scales import Axis, NumberFormat
 from hedgerow.service.dashboard.timeline import MAX_COLORS, Timeline
 
-VISIBLE_ROWS = 8  # the other rows are folded away
+VISIBLE_ROWS = 8  # The other rows are folded away.
 MAX_ROWS = 100
 CHARTED_EXPERTS = 7
-WIDE_INTERVAL = 0.2  # an interval wider than this share of the reward range is drawn as imprecise
+WIDE_INTERVAL = 0.2  # An interval wider than this share of the reward range is drawn as imprecise.
 
 
 def build(

@@ -9,17 +9,17 @@ from hedgerow.kernels.arrays import Flags, Floats, Integers
 from hedgerow.theory.capacity import capacity
 
 BLOCK_CELLS = 2**19
-SEARCHED_CELLS = 2**19  # the capacity of probabilities needs a search, so a large table is sampled
+SEARCHED_CELLS = 2**19  # The capacity of probabilities needs a search, so a large table is sampled.
 
 
 @dataclass(frozen=True)
 class Hindsight:
     """How each expert did on the whole table."""
 
-    answered: Integers  # [N] the number of rounds that each expert answered
-    losses: Floats  # [N] its total loss in those rounds
-    savings: Floats  # [N] an even split's loss in the same rounds, minus that total
-    split_loss: float  # the expected total loss of an even split among the experts who answer
+    answered: Integers  # [N] Each expert answered this many rounds.
+    losses: Floats  # [N] This is its total loss in those rounds.
+    savings: Floats  # [N] This is an even split's loss in the same rounds, minus that total.
+    split_loss: float  # An even split among the experts who answer has this expected total loss.
 
     @property
     def ranking(self) -> list[int]:
@@ -72,8 +72,8 @@ class AgreementSummary:
 
     lower: float
     upper: float
-    unanimous: float  # the share of rounds in which all who answer give the same advice
-    rounds: int  # the number of evenly spaced rounds that were examined
+    unanimous: float  # In this share of the rounds, all who answer give the same advice.
+    rounds: int  # This many evenly spaced rounds were examined.
 
 
 def measure_agreement(advice: np.ndarray) -> AgreementSummary:

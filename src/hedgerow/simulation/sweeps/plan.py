@@ -48,7 +48,7 @@ class Plan:
     points: list[GridPoint]
     seeds: list[int]
     curves: bool
-    identity: dict[str, str]  # a digest of each thing that the results depend on
+    identity: dict[str, str]  # It holds a digest of each thing that the results depend on.
 
 
 def read_plan(source: PlanSource) -> Plan:
@@ -109,7 +109,7 @@ def make_plan(given: dict[str, Any], folder: Path) -> Plan:
                 with error_context(f"algorithm {named.label}"):
                     algorithm = tuned(learner, rounds)
                     start = algorithm.start_restricted if environment.restricted else algorithm.start
-                    start(problem)  # an unsupported combination fails now, not hours later
+                    start(problem)  # An unsupported combination fails now, not hours later.
                 grid += [GridPoint(entry, named, environment, algorithm, problem, rounds, d) for d in delays]
     parts = {
         "hedgerow release": __version__,

@@ -28,7 +28,7 @@ class RunResult(NamedTuple):
 
     regret: float
     loss: float
-    curve: bytes  # little-endian doubles, or empty
+    curve: bytes  # It holds little-endian doubles, or nothing.
 
 
 class PartialResults:
