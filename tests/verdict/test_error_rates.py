@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hedgerow.bandit import judge
+from hedgerow.core.evidence import EvidenceTracker
 from hedgerow.kernels.evidence.boundary import margins
+from hedgerow.kernels.evidence.counting import count
+from hedgerow.kernels.ledger import PENDING
 from hedgerow.verdict import bounds
 
 SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "verdict_errors.py"))
@@ -30,13 +32,13 @@ def test_narrower_margins_are_caught(monkeypatch):
 
 
 def test_counting_only_the_rewards_that_have_come_is_caught(monkeypatch):
-    def look(self, ledger):
+    def current(self, ledger):
         self.catch_up(ledger)
         trial = self.evidence.copy()
-        for number in range(ledger.tally["head"][0], ledger.tally["decisions"][0]):
-            if ledger.rounds.entry(number)["state"] > judge.PRESUMED:
-                judge.count(trial, ledger.rounds, number, number + 1, True)
+        for number in range(ledger.cursor["oldest_pending"], ledger.counts["decisions"]):
+            if ledger.rounds.entry(number)["status"] != PENDING:
+                count(trial, ledger.rounds, number, number + 1, True)
         return trial
 
-    monkeypatch.setattr(judge.Judge, "look", look)
+    monkeypatch.setattr(EvidenceTracker, "current", current)
     assert error_rates("successes sooner", 20)[0] > 0.05

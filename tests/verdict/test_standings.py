@@ -55,12 +55,7 @@ def test_the_logger_itself_is_worth_the_plain_mean():
     logger, rewards, evidence = random.dirichlet([3] * 3, 400), random.random(400), start(1, 3)
     played = np.array([random.choice(3, p=row) for row in logger])
     feed(evidence, logger[:, None], played, logger[np.arange(400), played], rewards)
-    row = (
-        Leaderboard(evidence, "a")
-        .leaderboard(estimators=True)
-        .select("ips", "snips", "effective_rounds")
-        .row(0)
-    )
+    row = Leaderboard(evidence, "a").table(estimators=True).select("ips", "snips", "effective_rounds").row(0)
     assert row == pytest.approx((rewards.mean(), rewards.mean(), 400))
 
 

@@ -19,7 +19,7 @@ from hedgerow.kernels.arrays import Flags, Floats, Integers, State, padded
 from hedgerow.kernels.compiler.jit import bind
 from hedgerow.kernels.compiler.pinning import pin
 from hedgerow.kernels.engine import Engine
-from hedgerow.kernels.ledger import new_ledger
+from hedgerow.kernels.ledger import Ledger, new_ledger
 from hedgerow.kernels.rounds import new_rounds
 from hedgerow.kernels.sampler import FLOORS, new_sampler
 
@@ -97,7 +97,7 @@ class EngineDriver:
         is_full = decisions - self.tracker.counted >= len(rounds.memos)
         if is_full or form > rounds.form() or buffers.entries_needed(decisions - first) > len(rounds.entries):
             saved = self._export_to_fit(self.problem, None, form, first, now)
-            self.load_decisions(saved, None, self.problem, resizing=True)
+            self.load_decisions(saved, None, resizing=True)
             rounds = self.engine.ledger.rounds
         self._until = min(until, first + len(rounds.entries))
         self.resume()
@@ -119,22 +119,20 @@ class EngineDriver:
     def grow(self, problem: Problem, retired: Flags, first: int, now: float) -> None:
         """Take on appended experts or actions."""
         self.algorithm.require("takes_new_members", "new experts or actions")
-        saved, old = (
-            self._export_to_fit(problem, self.engine.learner, PICKED, first, now),
-            self.engine.sampler,
-        )
-        learner = self.algorithm.resize(self.engine.learner, problem, retired)
-        self.load_decisions(saved, learner, problem, resizing=True)
-        self._replace(learner=learner, sampler=new_sampler(0, problem.experts, problem.actions))
-        assign(self.engine.sampler.export_state(), old.export_state(), resizing=True)
-        self.set_floors(padded(old.floors, (problem.experts,)))
-        self.tracker.evidence = verdict.resize(self.tracker.evidence, problem.experts, problem.actions)
+        saved, old = self._export_to_fit(problem, self.engine.learner, PICKED, first, now), self.engine
+        learner = self.algorithm.resize(old.learner, problem, retired)
+        ledger = self._ledger_with(saved, learner, problem, resizing=True)
+        sampler = new_sampler(0, problem.experts, problem.actions)
+        assign(sampler.export_state(), old.sampler.export_state(), resizing=True)
+        evidence = verdict.resize(self.tracker.evidence, problem.experts, problem.actions)
+        # Everything is built first, so that an interrupt cannot leave parts of different sizes.
+        engine = old._replace(learner=learner, sampler=sampler, ledger=ledger)
+        self.engine, self.pinned, self.problem, self.tracker.evidence = engine, None, problem, evidence
+        self.pause()
+        self.set_floors(padded(old.sampler.floors, (problem.experts,)))
 
-    def load_decisions(self, saved: State, learner: Any, problem: Problem, *, resizing: bool = False) -> None:
-        ledger, memo = self.engine.ledger, self.algorithm.memo_size(problem)
-        rounds = buffers.import_decisions(saved, ledger, learner, problem, memo, resizing=resizing)
-        ledger.policy["max_span"], self.problem = buffers.max_span(problem, memo, rounds.form()), problem
-        self._replace(ledger=ledger._replace(rounds=rounds))
+    def load_decisions(self, saved: State, learner: Any, *, resizing: bool = False) -> None:
+        self._replace(ledger=self._ledger_with(saved, learner, self.problem, resizing=resizing))
 
     def set_retired(self, retired: Flags) -> None:
         self._replace(retired=retired.copy() if retired.any() else NONE_RETIRED)
@@ -142,6 +140,13 @@ class EngineDriver:
     def set_floors(self, floors: Floats) -> None:
         self.engine.sampler.floors[:] = floors
         self.engine.sampler.reserved[FLOORS] = floors.sum()
+
+    def _ledger_with(self, saved: State, learner: Any, problem: Problem, *, resizing: bool) -> Ledger:
+        """Return the ledger with new buffers, which suit `problem` and hold the `saved` decisions."""
+        ledger, memo = self.engine.ledger, self.algorithm.memo_size(problem)
+        rounds = buffers.import_decisions(saved, ledger, learner, problem, memo, resizing=resizing)
+        ledger.policy["max_span"] = buffers.max_span(problem, memo, rounds.form())
+        return ledger._replace(rounds=rounds)
 
     def _export_to_fit(self, problem: Problem, learner: Any, form: int, first: int, now: float) -> State:
         """Return the decisions, for buffers that suit `problem` and `form`. If fewer fit, evict the oldest."""

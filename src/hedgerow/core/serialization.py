@@ -97,7 +97,7 @@ def import_state(saved: State, clock: Clock | None, store: type[DecisionStore]) 
     )
     assign(components(state), parts)
     driver.tracker.counted = int(driver.cursor["oldest_pending"])
-    driver.load_decisions(decisions, driver.engine.learner, driver.problem)
+    driver.load_decisions(decisions, driver.engine.learner)
     driver.set_floors(np.array(given["floors"] or 0.0))
     if state.experts:
         driver.set_retired(state.experts.retired)

@@ -1,4 +1,4 @@
-"""The default: `Adaptive`'s master over the user's experts and one that learns whom to prior_weights together."""
+"""The default: `Adaptive`'s master over the user's experts and one that learns whom to trust together."""
 
 import math
 from dataclasses import dataclass
