@@ -63,7 +63,7 @@ def name_the_parts(old: Data) -> Data:
     totals = {"depth": "max_drop", "energy": "inverse_squares", "founders": "initial_experts"}
     totals |= {"reserve": "spare_risk", "election": "next_reselection", "switch": "next_plan"}
     kinds = [kind for kind in ("actions", "experts") if old[kind]]
-    delay = picked(tally, "presumed newest lag age", first_batch="first_heard", successes="arrivals")
+    next_turn = max(tally["presumed"], tally["head"])
     comparisons = {"anchor": "reference", "successor": "next_reference", "seat": "follows_leader"}
     codes = entries["state"]
     parts = {
@@ -74,9 +74,9 @@ def name_the_parts(old: Data) -> Data:
         },
         "ledger": {
             "counts": picked(tally, "decisions pending rewarded defaulted discarded cancelled evicted"),
-            "cursor": picked(tally, "now", oldest_pending="head"),
+            "cursor": picked(tally, "now", oldest_pending="head") | {"next_turn": next_turn},
         },
-        "delay": {"statistics": delay},
+        "delay": {"totals": {"wave_start": tally["decisions"]}},
         "evidence": {
             "totals": renamed(old["evidence.totals"], owed="deferred", **totals),
             "experts": dict(zip(sums.split(), old["evidence.experts"][3:], strict=True)),
@@ -85,8 +85,9 @@ def name_the_parts(old: Data) -> Data:
         },
         "decisions": {
             "form": old["form"],
-            # Status 1 was a pending decision before the "presumed" one.
-            "entries": renamed(entries, state="status") | {"status": np.where(codes == 1, 0, codes)},
+            # Status 1 was a pending decision that had been learned at the default.
+            "entries": renamed(entries, state="status")
+            | {"status": codes * (codes != 1), "learned": codes != 0},
             "whole": picked(old, "picks shares", "rounds.", distributions="chances"),
         },
     }
@@ -142,13 +143,20 @@ def name_auto(old: Data) -> Data:
     features = np.where(np.arange(6, end) < offsets, memos[:, 6:end], 0.0)
     of_learned = {"odds": memos[:, 1:5], "step": memos[:, 5]}
     of_learned["features"] = {name: features[:, column::5] for column, name in enumerate(names)}
-    regression = picked(fields, "actions experts pairs", "learned.regression.")
+    # Votes are now measured from the highest, so the intercept takes over what a typical highest vote added.
+    votes, by_feature = of_learned["features"]["vote"], fields["learned.regression.cues"].copy()
+    of_learned["features"]["vote"] = votes - votes.max(axis=1, keepdims=True)
+    by_feature[0, 0] += by_feature[1, 0] * (votes.max(axis=1).mean() if len(votes) else 0.5)
+    regression, sums = picked(fields, "actions experts pairs", "learned.regression."), fields["learned.sums"]
     learned = {
         "features": picked(fields, "traces", "learned.cues.", leads="merits", variances="trials"),
-        "regression": regression
-        | {"features": dict(zip(names, fields["learned.regression.cues"], strict=True))},
+        "regression": regression | {"features": dict(zip(names, by_feature, strict=True))},
+        "fixed_rules": np.full(len(regression["experts"]), -2),  # Every expert's votes go on counting.
         "model_weights": fields["learned.credence"],
-        "sums": renamed(fields["learned.sums"], stamp="step"),
+        "sums": picked(sums, "rounds rewards squares errors mean dispersion", step="stamp")
+        | {"log_odds": np.log(sums["mean"] / (1 - sums["mean"]))},
+        "experience": picked(sums[0], "choices", outcomes="rounds")
+        | {"decisions": sums[0]["stamp"] - sums[0]["rounds"]},
     }
     return {"master": master, "learned": learned, "memos": {"learned": of_learned, "master": of_master}}
 

@@ -68,7 +68,7 @@ def test_the_regression_steps_along_the_gradient_of_its_own_forecast():
     regression.predict(advice, features.T.ravel(), -0.5)
     assert np.log(regression.odds[0]) == pytest.approx(start)
     regression.linearise(features.T.ravel(), 0)
-    regression.update(advice, features.T.ravel(), np.full(4, 0.3), np.zeros(4))
+    regression.update(advice, features.T.ravel(), np.full(4, 0.3), np.zeros(4), 1.0, np.full(4, 0.25))
     assert np.concatenate(tables)[:, MEAN] == pytest.approx(np.array(expected), abs=1e-4)
 
 
@@ -109,7 +109,7 @@ def test_rare_rewards_of_any_size_are_learned_faster_than_by_thompson_on_clicks(
 
 def test_it_recovers_from_being_sure_and_wrong():
     rewards = np.repeat([[0.01, 0.0001, 0.0001], [0.01, 0.9, 0.0001]], 30_000, axis=0)
-    assert regrets(Table(rewards=rewards)) < 1_000  # staying put costs 26,700
+    assert regrets(Table(rewards=rewards)) < 0  # staying put costs 26,700
 
 
 def test_a_long_delay_does_not_unsettle_it():

@@ -46,7 +46,7 @@ def test_tiny_probabilities_neither_mislead_it_nor_slow_it_down(bandit):
     log = logged()[0]
     freak = log.filter(pl.col("action") == pl.col("knows"), pl.col("action") != "red").head(5)
     freak = freak.with_columns(probability=1e-30, reward=0.0)
-    bandit.warm_start(pl.concat([freak, log[:2000], freak, log[2000:]]))
+    bandit.warm_start(pl.concat([freak, log, freak]))
     assert first_rewards(bandit) > 0.95
 
 

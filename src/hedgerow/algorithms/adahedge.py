@@ -8,15 +8,23 @@ import numpy as np
 from hedgerow.kernels.advice import ASLEEP, Advice
 from hedgerow.kernels.arrays import Flags, Floats, Records, State, add, dot, least, scale, total
 from hedgerow.kernels.compiler.jit import compiled, kernel
+from hedgerow.kernels.delay import OUTAGE_BATCHES, usual_batch
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.kernels.softmax import exponentiate
 
 # The memo starts with three numbers about the action played: its baseline, the share of its probability that
-# came from reserved traffic, and the proposal's probability of it. Each expert's expected baseline, less the
-# learner's, follows. A memo of zeros means that there is no baseline.
-BASELINE, RESERVED, PROPOSED, OFFSETS = range(4)
-GAPS = np.dtype([("sum", "f8"), ("peak", "f8"), ("entropy", "f8"), ("disagreement", "f8")], align=True)
+# came from reserved traffic, and the proposal's probability of it. The round's discount follows, and then each
+# expert's expected baseline, less the learner's. A memo of zeros means that there is no baseline or discount.
+BASELINE, RESERVED, PROPOSED, DISCOUNT, OFFSETS = range(5)
+GAPS = np.dtype(
+    [
+        *((name, "f8") for name in ("sum", "peak", "entropy", "disagreement")),
+        ("batch", "f8"),  # This many decisions have been made since the last outcome.
+        ("usual_batch", "f8"),
+    ],
+    align=True,
+)
 MIN_GAP = 1e-200
 
 
@@ -34,6 +42,10 @@ class AdaHedge(NamedTuple):
     def temperature(self) -> float:
         gaps = self.gaps[0]
         return float(max(gaps["peak"] / gaps["entropy"], math.sqrt(gaps["disagreement"])))
+
+    def is_stalled(self) -> bool:
+        """Return whether outcomes have stopped coming."""
+        return bool(0 < OUTAGE_BATCHES * self.gaps[0]["usual_batch"] < self.gaps[0]["batch"])
 
     def weigh(self, advice: Advice) -> None:
         temperature, weights = self.temperature(), self.weights
@@ -73,16 +85,21 @@ class AdaHedge(NamedTuple):
         advice.expect(gated, 0.0, memo[OFFSETS + first :])
         if first:
             memo[PROPOSED], memo[OFFSETS] = proposal[action], dot(proposal, gated)
+        # The weights cannot correct themselves within a batch, so a long one could move them any distance.
+        gaps = self.gaps[0]
+        limit = max(temperature, 1.0) if first else max(temperature, gaps["usual_batch"] or math.inf)
+        gaps["batch"] += 1
+        memo[DISCOUNT] = max(1 - limit / gaps["batch"], 0.0)
         return action, probability
 
     def learn(self, round: Round, memo: Floats, loss: float) -> None:
         self.estimate(round, memo, loss - memo[BASELINE])
         add(memo[OFFSETS : OFFSETS + len(self.estimates)], self.estimates)
-        self.absorb()
+        self.absorb(1 - memo[DISCOUNT])
 
     def revise(self, round: Round, memo: Floats, presumed: float, loss: float) -> None:
         self.estimate(round, memo, (memo[BASELINE] if math.isnan(loss) else loss) - presumed)
-        self.absorb()
+        self.absorb(1 - memo[DISCOUNT])
 
     def estimate(self, round: Round, memo: Floats, residual: float) -> None:
         own, estimates = 1 - memo[RESERVED], self.estimates
@@ -92,9 +109,13 @@ class AdaHedge(NamedTuple):
         for i in range(len(estimates)):
             estimates[i] = (estimates[i] / round.probability - own) * residual
 
-    def absorb(self) -> None:
+    def absorb(self, weight: float) -> None:
         """Add the estimates, and raise the temperature by as much as they lowered the potential."""
         gaps, temperature = self.gaps[0], self.temperature()
+        if gaps["batch"]:
+            gaps["usual_batch"], gaps["batch"] = usual_batch(gaps["usual_batch"], gaps["batch"]), 0.0
+        if weight < 1:
+            scale(self.estimates, weight)
         before = potential(self.losses, self.penalties, temperature, self.weights)
         add(self.estimates, self.losses)
         gaps["sum"] += before - potential(self.losses, self.penalties, temperature, self.weights)
@@ -104,7 +125,7 @@ class AdaHedge(NamedTuple):
         return {"losses": self.losses, "gaps": self.gaps}
 
     def memo_columns(self, memos: Floats) -> State:
-        columns = {"baseline": BASELINE, "reserved": RESERVED, "proposed": PROPOSED}
+        columns = {"baseline": BASELINE, "reserved": RESERVED, "proposed": PROPOSED, "discount": DISCOUNT}
         return {name: memos[:, column] for name, column in columns.items()} | {"offsets": memos[:, OFFSETS:]}
 
 
@@ -122,7 +143,8 @@ def potential(losses: Floats, penalties: Floats, temperature: float, scratch: Fl
 
 def new_adahedge(priors: Floats, actions: int) -> AdaHedge:
     penalties = np.log(priors.sum() / priors)
-    gaps = np.array([(0, 0, penalties.max() or 1, 0)], GAPS)
+    gaps = np.zeros(1, GAPS)
+    gaps["entropy"] = penalties.max() or 1
     losses, weights, estimates = np.zeros((3, len(priors)))
     return AdaHedge(losses, penalties, gaps, weights, estimates, np.zeros(actions))
 
@@ -136,6 +158,7 @@ def resized_adahedge(old: AdaHedge, priors: Floats, actions: int, retired: Flags
         rate = 1 / temperature if temperature > MIN_GAP else 0.0
         mass = np.average(np.exp(rate * (losses.min() - losses)), weights=prior_weights)
         new.losses[known:] = losses.min() - temperature * math.log(mass)
-    for field in "sum", "peak", "disagreement":
-        new.gaps[field] = old.gaps[field]
+    entropy = new.gaps[0]["entropy"]
+    new.gaps[:] = old.gaps
+    new.gaps["entropy"] = entropy
     return new

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -121,6 +121,10 @@ class Algorithm(ABC):
     def for_rounds(self, rounds: int) -> Self:
         """Return this algorithm, tuned for this many rounds if it needs a horizon and has none."""
         return self
+
+    def offline_learner(self, learner: Any) -> CompiledLearner:
+        """Return the learner that a warm start teaches. It shares with `learner` the parts that should learn."""
+        return cast(CompiledLearner, learner)
 
     def resize(self, learner: Any, problem: Problem, retired: Flags) -> CompiledLearner:
         """Return `learner` for a problem with more experts or actions. `retired` is a mask of its old experts."""

@@ -18,6 +18,7 @@ from hedgerow.kernels.advice import ASLEEP, PICKED, PLAIN
 from hedgerow.kernels.arrays import Flags, Floats, Integers, State, padded
 from hedgerow.kernels.compiler.jit import bind
 from hedgerow.kernels.compiler.pinning import pin
+from hedgerow.kernels.delay import new_delay_model
 from hedgerow.kernels.engine import Engine
 from hedgerow.kernels.ledger import Ledger, new_ledger
 from hedgerow.kernels.rounds import new_rounds
@@ -34,7 +35,9 @@ class EngineDriver:
     ) -> None:
         self.algorithm, self.problem = algorithm, problem
         learner, memo = algorithm.start(problem), algorithm.memo_size(problem)
-        ledger = new_ledger(buffers.new_buffer(problem, memo, PICKED if problem.advised else PLAIN))
+        ledger = new_ledger(
+            buffers.new_buffer(problem, memo, PICKED if problem.advised else PLAIN), problem.actions
+        )
         self.counts, self.cursor, policy = ledger.counts, ledger.cursor, ledger.policy
         policy["window"], policy["default_loss"] = settings.window, settings.default_loss
         policy["presumes"] = hasattr(learner, "revise") and settings.missing != "discard"
@@ -80,7 +83,7 @@ class EngineDriver:
             return weights / float(weights.sum())
         # A copy of the learner makes one decision, which shows its distribution over the actions.
         sizes, memo = (self.problem.experts, self.problem.actions), self.algorithm.memo_size(self.problem)
-        sampler, ledger = new_sampler(0, *sizes), new_ledger(new_rounds(1, 1, *sizes, memo, PICKED))
+        sampler, ledger = new_sampler(0, *sizes), new_ledger(new_rounds(1, 1, *sizes, memo, PICKED), sizes[1])
         learner, pause_at = copy.deepcopy(self.engine.learner), np.ones(1, np.int64)
         entries.decide(
             pin(Engine(learner, sampler, ledger, NONE_RETIRED, pause_at)), NO_ADVICE, ~retired, 0.0
@@ -121,7 +124,9 @@ class EngineDriver:
         self.algorithm.require("takes_new_members", "new experts or actions")
         saved, old = self._export_to_fit(problem, self.engine.learner, PICKED, first, now), self.engine
         learner = self.algorithm.resize(old.learner, problem, retired)
-        ledger = self._ledger_with(saved, learner, problem, resizing=True)
+        delay = new_delay_model(problem.actions)
+        assign(delay.export_state(), old.ledger.delay.export_state(), resizing=True)
+        ledger = self._ledger_with(saved, learner, problem, resizing=True)._replace(delay=delay)
         sampler = new_sampler(0, problem.experts, problem.actions)
         assign(sampler.export_state(), old.sampler.export_state(), resizing=True)
         evidence = verdict.resize(self.tracker.evidence, problem.experts, problem.actions)

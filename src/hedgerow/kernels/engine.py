@@ -41,7 +41,7 @@ class Engine(NamedTuple):
         if form == INVALID:
             return INVALID, 0, 0.0
         ledger.expire(self.learner, now, 1)
-        ledger.presume_silent(self.learner)
+        ledger.learn_in_turn(self.learner)
         action, probability = rounds.decide(number, form, eligible, self.learner, self.sampler)
         ledger.open()
         return number, action, probability

@@ -7,7 +7,7 @@ import numpy as np
 
 from hedgerow.kernels.arrays import Record, State, new_record
 from hedgerow.kernels.compiler.jit import compiled, kernel
-from hedgerow.kernels.delay import DelayModel, new_delay_model
+from hedgerow.kernels.delay import LEARN, WAIT, DelayModel, new_delay_model
 from hedgerow.kernels.rounds import CompiledLearner, RoundBuffer
 
 # These codes are stored, so never change one.
@@ -20,8 +20,13 @@ STATUS_NAMES: dict[int, Any] = {
     CANCELLED: "cancelled",
 }
 
+# These stored codes say whether a decision has been learned. A pending one that has, has had the default. One is
+# skipped if its reward may have been lost in an outage.
+NOT_YET, LEARNED, SKIPPED = range(3)
+MAX_TURNS = 64  # At most this many earlier decisions are learned before a new one, so that none waits long.
+
 COUNTS = np.dtype([(name, "i8") for name in ("decisions", *STATUS_NAMES.values(), "evicted")])
-CURSOR = np.dtype([("oldest_pending", "i8"), ("now", "f8")])
+CURSOR = np.dtype([("oldest_pending", "i8"), ("next_turn", "i8"), ("now", "f8")])
 POLICY = np.dtype(
     [
         ("window", "f8"),
@@ -45,7 +50,8 @@ class Ledger(NamedTuple):
         """Record that the next decision has been made."""
         entry = self.rounds.entry(self.counts["decisions"])
         entry["status"], entry["time"], entry["loss"] = PENDING, self.cursor["now"], math.nan
-        entry["overtaken"] = 0
+        entry["overtaken"], entry["learned"], entry["wave"] = 0, NOT_YET, self.delay.totals["waves"]
+        self.delay.note_decision(entry["action"])
         self.counts["decisions"] += 1
         self.counts["pending"] += 1
 
@@ -69,45 +75,59 @@ class Ledger(NamedTuple):
 
     def record(self, learner: CompiledLearner, number: int, loss: float) -> bool:
         """Close a decision with its loss, or cancel it if that is NaN. Return False if it was not pending."""
-        oldest = self.cursor["oldest_pending"]
-        if number < oldest or self.rounds.entry(number)["status"] != PENDING:
+        entry = self.rounds.entry(number)
+        if number < self.cursor["oldest_pending"] or entry["status"] != PENDING:
             return False
-        status = CANCELLED if math.isnan(loss) else REWARDED
-        if self.policy["presumes"] and status == REWARDED and loss != self.policy["default_loss"]:
-            self.presume_before(learner, self.delay.observe_success(number, self.counts, oldest))
-        close(self, learner, number, status, loss)
+        if self.policy["presumes"] and not math.isnan(loss):
+            is_success = loss != self.policy["default_loss"]
+            self.delay.note_report(number, entry, loss, is_success, self.counts["decisions"])
+        close(self, learner, number, CANCELLED if math.isnan(loss) else REWARDED, loss)
         return True
 
-    def presume_silent(self, learner: CompiledLearner) -> None:
-        self.presume_before(learner, self.delay.silent_before(self.counts, self.cursor["oldest_pending"]))
-
-    def presume_before(self, learner: CompiledLearner, stop: int) -> None:
-        statistics = self.delay.statistics
-        for number in range(max(statistics["presumed"], self.cursor["oldest_pending"]), stop):
-            if self.rounds.entry(number)["status"] == PENDING:
-                teach(self.rounds, number, learner, self.policy["default_loss"])
-            statistics["presumed"] = number + 1
+    def learn_in_turn(self, learner: CompiledLearner) -> None:
+        """Go on through the decisions that are old enough. Each has one turn, and a silent one gets the default."""
+        cursor, decisions = self.cursor, self.counts["decisions"]
+        if not self.policy["presumes"] or cursor["next_turn"] == decisions:
+            return
+        self.delay.refresh()
+        for number in range(cursor["next_turn"], min(decisions, cursor["next_turn"] + MAX_TURNS)):
+            entry = self.rounds.entry(number)
+            turn, is_silent = self.delay.turn(number, entry, decisions), entry["status"] == PENDING
+            if turn == WAIT:
+                break
+            if turn == LEARN:
+                self.delay.note_turn(is_silent)
+                learn_once(
+                    self.rounds, number, learner, self.policy["default_loss"] if is_silent else entry["loss"]
+                )
+            elif entry["learned"] == NOT_YET:
+                entry["learned"] = SKIPPED
+            cursor["next_turn"] = number + 1
 
     def export_state(self) -> State:
         return {"kind": "ledger", "version": 1, "counts": self.counts, "cursor": self.cursor}
 
 
 @kernel
-def teach(rounds: RoundBuffer, number: int, learner: CompiledLearner, loss: float) -> None:
-    """Call `rounds.teach` without inlining it, so that an entry holds only one copy of the learner's code."""
-    rounds.teach(number, learner, loss)
+def learn_once(rounds: RoundBuffer, number: int, learner: CompiledLearner, loss: float) -> None:
+    """This is no method, which would be inlined, so that an entry holds only one copy of the learner's code."""
+    entry = rounds.entry(number)
+    if entry["learned"] == NOT_YET and not math.isnan(loss):
+        entry["learned"] = LEARNED
+        rounds.teach(number, learner, loss)
 
 
 @kernel
 def close(ledger: Ledger, learner: Any, number: int, status: int, loss: float) -> None:
     rounds, counts, cursor = ledger.rounds, ledger.counts, ledger.cursor
-    default = ledger.policy["default_loss"]
-    if number >= ledger.delay.statistics["presumed"]:
-        if not math.isnan(loss):
-            teach(rounds, number, learner, loss)
-    elif loss != default and rounds.round(number).advice.anyone_awake():
-        learner.revise(rounds.round(number), default, loss)
-    entry = rounds.entry(number)
+    entry, default = rounds.entry(number), ledger.policy["default_loss"]
+    if entry["learned"] == LEARNED:
+        if loss != default and rounds.round(number).advice.anyone_awake():
+            learner.revise(rounds.round(number), default, loss)
+    elif not (ledger.policy["presumes"] and ledger.delay.learns_in_order()):
+        if status == REWARDED:  # Where nearly every decision is reported, a skipped one's report is fair.
+            entry["learned"] = NOT_YET
+        learn_once(rounds, number, learner, loss)
     entry["status"], entry["loss"] = status, loss
     counts["pending"] -= 1
     counts["rewarded"] += status == REWARDED
@@ -116,10 +136,16 @@ def close(ledger: Ledger, learner: Any, number: int, status: int, loss: float) -
     counts["cancelled"] += status == CANCELLED
     oldest = cursor["oldest_pending"]
     while oldest < counts["decisions"] and rounds.entry(oldest)["status"] != PENDING:
-        rounds.entry(oldest)["overtaken"] = counts["decisions"] - 1 - oldest
+        entry = rounds.entry(oldest)
+        entry["overtaken"] = counts["decisions"] - 1 - oldest
+        if oldest >= cursor["next_turn"]:
+            ledger.delay.note_turn(entry["status"] == DEFAULTED)
+            learn_once(rounds, oldest, learner, entry["loss"])
         oldest += 1
-    cursor["oldest_pending"] = oldest
+    cursor["oldest_pending"], cursor["next_turn"] = oldest, max(cursor["next_turn"], oldest)
 
 
-def new_ledger(rounds: RoundBuffer) -> Ledger:
-    return Ledger(rounds, new_record(COUNTS), new_record(CURSOR), new_record(POLICY), new_delay_model())
+def new_ledger(rounds: RoundBuffer, actions: int) -> Ledger:
+    return Ledger(
+        rounds, new_record(COUNTS), new_record(CURSOR), new_record(POLICY), new_delay_model(actions)
+    )

@@ -19,9 +19,11 @@ ENTRY = np.dtype(
         ("loss", "f8"),
         ("time", "f8"),
         ("overtaken", "i8"),  # This many later decisions existed when it and all earlier ones had closed.
+        ("wave", "i8"),  # This is the time of the decision on the delay model's clock.
         ("action", "i4"),
         ("form", "i1"),
         ("status", "i1"),
+        ("learned", "i1"),  # The ledger says what this holds.
     ],
     align=True,
 )

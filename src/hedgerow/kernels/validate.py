@@ -11,7 +11,7 @@ from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT, Advice
 from hedgerow.kernels.arrays import Flags, Floats, Picks, add, fill
 from hedgerow.kernels.compiler.jit import INNER, kernel
 
-TOLERANCE_PER_CELL = 0.005  # probabilities are often saved with two decimals
+TOLERANCE_PER_CELL = 0.005  # Probabilities are often saved with two decimals.
 MAX_TOLERANCE = 0.05
 INVALID = -1
 

@@ -6,30 +6,36 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.kernels.advice import ASLEEP, Advice
-from hedgerow.kernels.arrays import Flags, Floats, State, least, padded, scale
+from hedgerow.kernels.arrays import Flags, Floats, State, fill, least, padded, scale, total
 from hedgerow.kernels.compiler.jit import compiled, kernel
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.softmax import exponentiate
 
 # A round's features are FEATURES columns in a row, each with a number for every action.
 OFFERED = 0  # This is 1 if an awake expert might play the action, and otherwise 0.
-VOTE = 1  # This is its share of the votes.
-WEIGHTED_VOTE = 2  # This is its share when the experts with the best records count most.
+VOTE = 1  # This is its share of the votes, less the highest share.
+WEIGHTED_VOTE = 2  # This is the same when the experts with the best records count most.
 LATEST = 3  # This is how far its last reward was above the mean. It fades within a few rounds.
 RECENT = 4  # This is the same over its last few plays, and fades slowly.
 FEATURES = 5
 NAMES = {"offered": OFFERED, "vote": VOTE, "weighted_vote": WEIGHTED_VOTE, "latest": LATEST, "recent": RECENT}
 
-SHARPNESS = 4.0  # An expert's log-weight rises by this for each standard error of its lead.
-PRIOR_VARIANCE = 25.0  # Every lead starts with this much variance.
-FORECAST_WEIGHT = 0.1  # A lead in the forecasts counts for this much, beside a residual.
-LATEST_KEPT, RECENT_KEPT, RECENT_GAIN = 0.8, 0.99, 0.2
+SHARPNESS = 2.0  # An expert's log-weight rises by this for each standard error of its lead.
+PRIOR_VARIANCE = 50.0  # Every lead starts with this much variance.
+FORECAST_WEIGHT = 0.12  # A lead in the forecasts counts for this much, beside a residual.
+LATEST_KEPT, RECENT_KEPT, RECENT_GAIN = 0.9, 0.99, 0.1
 MIN_TRACE = 1e-100  # Fading any further would reach the slow, subnormal numbers.
 
 
 @kernel
 def feature_of(features: Floats, feature: int, action: int) -> float:
     return float(features[feature * (len(features) // FEATURES) + action])
+
+
+@kernel
+def count_offered(features: Floats) -> float:
+    actions = len(features) // FEATURES
+    return total(features[OFFERED * actions : (OFFERED + 1) * actions])
 
 
 @compiled
@@ -53,19 +59,25 @@ class Features(NamedTuple):
             mass += weights[i]
         scale(weights, 1 / mass)
 
-    def describe(self, advice: Advice, out: Floats) -> None:
-        self.weigh(advice)
-        support, weights, mass, top = self.votes[0], self.votes[1], 0.0, 0.0
+    def describe(self, advice: Advice, advice_varies: bool, out: Floats) -> None:
+        support, weighted, mass, top, top_weighted = self.votes[0], self.votes[1], 0.0, 0.0, 0.0
         actions = len(support)
         advice.mix(self.prior_weights, support)
-        advice.mix(self.weights, weights)
-        for a in range(len(support)):
-            mass, top = mass + support[a], max(top, weights[a])
-        # The weighted vote is measured from the highest. Otherwise, playing only the favourite would seem to
-        # confirm that the feature matters.
-        for a in range(len(support)):
+        if advice_varies:
+            self.weigh(advice)
+            advice.mix(self.weights, weighted)
+        else:
+            fill(
+                weighted, 0.0
+            )  # The records of fixed rules only repeat what their actions' coefficients say.
+        for a in range(actions):
+            mass, top, top_weighted = mass + support[a], max(top, support[a]), max(top_weighted, weighted[a])
+        # Votes are measured from the highest. Otherwise, playing only the favourite would seem to confirm that
+        # they matter.
+        for a in range(actions):
             out[OFFERED * actions + a] = support[a] > 0
-            out[VOTE * actions + a], out[WEIGHTED_VOTE * actions + a] = support[a] / mass, weights[a] - top
+            out[VOTE * actions + a] = (support[a] - top) / mass
+            out[WEIGHTED_VOTE * actions + a] = weighted[a] - top_weighted
             out[LATEST * actions + a], out[RECENT * actions + a] = self.traces[a, 0], self.traces[a, 1]
 
     def credit(
@@ -76,9 +88,13 @@ class Features(NamedTuple):
         The `residual`, by which the reward beat its forecast, is credited to the experts that advised the played
         action. Residuals shrink as the model improves, so every expert is also credited with the forecasts.
         """
-        support, typical = feature_of(features, VOTE, round.action), 0.0
+        top, typical = 1.0, 0.0
         for a in range(len(losses)):
-            typical += feature_of(features, VOTE, a) * losses[a] if feature_of(features, OFFERED, a) else 0.0
+            top -= feature_of(features, OFFERED, a) * feature_of(features, VOTE, a)
+        top /= count_offered(features)  # This is the highest share of the votes, since the shares sum to 1.
+        for a in range(len(losses)):
+            typical += feature_of(features, OFFERED, a) * (top + feature_of(features, VOTE, a)) * losses[a]
+        support = top + feature_of(features, VOTE, round.action)
         backing, expected = self.scratch[0], self.scratch[1]
         round.advice.backing(round.action, support, backing)
         round.advice.expect(losses, typical, expected)

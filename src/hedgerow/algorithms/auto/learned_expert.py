@@ -5,48 +5,63 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hedgerow.algorithms.auto.exploration import propose
 from hedgerow.algorithms.auto.features import (
     FEATURES,
     NAMES,
     OFFERED,
     Features,
+    count_offered,
     feature_of,
     new_features,
     resized_features,
 )
-from hedgerow.algorithms.auto.regression import VARIANCE, Regression, new_regression, resized_regression
+from hedgerow.algorithms.auto.fixed_rules import FixedRules, new_fixed_rules, resized_fixed_rules
+from hedgerow.algorithms.auto.regression import Regression, new_regression, resized_regression
 from hedgerow.algorithms.base import Problem
 from hedgerow.kernels.advice import Advice
-from hedgerow.kernels.arrays import Flags, Floats, Records, State, cell
+from hedgerow.kernels.arrays import Flags, Floats, Record, Records, State, cell, new_record
 from hedgerow.kernels.compiler.jit import compiled, kernel
-from hedgerow.kernels.compiler.simd import WIDTH, across, clip, exp, highest, load, log, sqrt, store
+from hedgerow.kernels.compiler.simd import WIDTH, across, clip, exp, highest, load, log, store
 from hedgerow.kernels.rounds import Round
 
-GREED = 16.0  # An action that looks worse by a gap is played in proportion to 1 / (1 + greed * gap).
-TEMPERING = 0.4  # The models' weights use this power of the likelihood.
-SWITCHING = 2e-4  # This much weight is shared out evenly among the models after each round.
-HALVING_LAG = 20  # Those two rates halve for an outcome that comes this many steps late.
-MAX_STEP = 3.0  # This is in log-odds. A model that is sure and wrong would otherwise overshoot.
+PRIOR_ROUNDS, PENDING_POWER = 30.0, 0.875
+MODEL_PRIORS = np.array([0.24, 0.24, 0.12, 0.4])
+TEMPERING = 0.37  # The models' weights use this power of the likelihood.
+MAX_SURPRISE = 3.0  # One round lowers a model's log-weight by at most this much.
+# After round t each model gains the weight RETURN + SWITCHING / (t + SWITCHING_ROUNDS). So the longer nothing has
+# changed, the less traffic goes to the drifting models.
+RETURN = np.array([1.2e-4, 1e-5, 0.0, 0.0])
+SWITCHING, SWITCHING_ROUNDS = np.array([3.0, 3.0, 1.0, 0.3]), 2500.0
+HALVING_LAG = 120  # Tempering and switching halve for an outcome that comes this many steps late.
+MAX_STEP = 6.0  # This is in log-odds. A model that is sure and wrong would otherwise overshoot.
+SURPRISE_INFORMATION = 0.2  # This share of a surprise counts as information, so a few do not swing a model.
+RARE_INFORMATION = 0.015  # Drift slows with the information in a round, but only down to about this much.
 
 STEP, ROUND_FEATURES = WIDTH, WIDTH + 1  # In the memo, these follow the models' odds for the action played.
 SUMS = np.dtype(
     [
-        *((name, "f8") for name in ("rounds", "rewards", "squares", "errors", "choices")),
+        *((name, "f8") for name in ("rounds", "rewards", "squares", "errors")),
         ("step", "f8"),  # Each decision and each outcome is one step.
         ("mean", "f8"),
-        ("noise", "f8"),  # This is the variance of a reward about its forecast.
-        ("dispersion", "f8"),  # This is that variance over a coin's: 1 for clicks, and less for amounts.
+        ("log_odds", "f8"),  # These are the mean's, which every score starts from.
+        # This is the variance of a reward about its forecast, over a coin's: 1 for clicks, and less for amounts.
+        ("dispersion", "f8"),
     ],
     align=True,
 )
+# Exploring and switching slow down as these grow. A decision among n actions is n - 1 choices.
+EXPERIENCE = np.dtype([(name, "f8") for name in ("decisions", "choices", "outcomes")])
 
 
 @compiled
 class LearnedExpert(NamedTuple):
+    fixed_rules: FixedRules
     features: Features
     regression: Regression
     model_weights: Floats  # [model]
     sums: Records
+    experience: Record
     proposal: Floats  # [K] Its advice.
     losses: Floats  # [K] Its forecast of each action's loss.
     optimistic_rewards: Floats  # [K, model] Forecasts of the reward, raised by their uncertainty.
@@ -54,37 +69,26 @@ class LearnedExpert(NamedTuple):
 
     def advise(self, advice: Advice, memo: Floats) -> None:
         """Fill `proposal` and `losses`."""
-        features, sums = memo[ROUND_FEATURES:], self.sums[0]
-        regression, proposal = self.regression, self.proposal
-        self.features.describe(advice, features)
-        forecast(self, advice, features)
+        features, sums, varying = memo[ROUND_FEATURES:], self.sums[0], self.fixed_rules.leave_out(advice)
+        self.features.describe(advice, self.fixed_rules.any_varies(), features)
+        forecast(self, varying, features)
         memo[STEP] = self.forecast_step[0] = sums["step"] = sums["step"] + 1
-        optimistic_rewards, best = self.optimistic_rewards, 0.0 * load(self.model_weights)
-        sums["choices"] -= 1
-        for a in range(len(proposal)):
-            if feature_of(features, OFFERED, a):
-                odds = load(regression.odds, a) * (1.0 + sqrt(load(regression.scores, a, VARIANCE)))
-                store(odds / (1.0 + odds), optimistic_rewards, a)
-                best = clip(load(optimistic_rewards, a), best, 1.0)
-                sums["choices"] += 1
-        # Each model spends its own share of the traffic, so a doubted one can still follow up a lead.
-        greed, mass = GREED * math.sqrt(sums["choices"] / sums["noise"]), 0.0 * best
-        for a in range(len(proposal)):
-            if feature_of(features, OFFERED, a):
-                store(1.0 / (1.0 + greed * (best - load(optimistic_rewards, a))), optimistic_rewards, a)
-                mass = mass + load(optimistic_rewards, a)
-        shares = load(self.model_weights) / mass
-        for a in range(len(proposal)):
-            proposal[a] = (
-                across(shares * load(optimistic_rewards, a)) if feature_of(features, OFFERED, a) else 0.0
-            )
+        seen = self.experience
+        seen["decisions"] += 1
+        seen["choices"] += count_offered(features) - 1
+        # Decisions that await their outcomes count for less, so a large first batch tries every opinion.
+        pending = seen["decisions"] - seen["outcomes"]
+        rounds = PRIOR_ROUNDS + seen["outcomes"] + (pending**PENDING_POWER if pending > 1 else 1.0)
+        choices, model_weights = rounds * seen["choices"] / seen["decisions"], load(self.model_weights)
+        propose(self.regression, features, model_weights, choices, self.optimistic_rewards, self.proposal)
 
     def note(self, action: int, memo: Floats) -> None:
         store(load(self.regression.odds, action), memo[:WIDTH])
 
     def export_state(self) -> State:
         parts = {"features": self.features.export_state(), "regression": self.regression.export_state()}
-        return parts | {"model_weights": self.model_weights, "sums": self.sums}
+        arrays = {"fixed_rules": self.fixed_rules.actions, "model_weights": self.model_weights}
+        return parts | arrays | {"sums": self.sums, "experience": self.experience}
 
     def memo_columns(self, memos: Floats) -> State:
         columns = np.hsplit(memos[:, ROUND_FEATURES:], FEATURES)
@@ -94,8 +98,8 @@ class LearnedExpert(NamedTuple):
 
 @kernel
 def forecast(expert: LearnedExpert, advice: Advice, features: Floats) -> None:
-    mean, model_weights = expert.sums[0]["mean"], load(expert.model_weights)
-    expert.regression.predict(advice, features, math.log(mean / (1 - mean)))
+    model_weights = load(expert.model_weights)
+    expert.regression.predict(advice, features, expert.sums[0]["log_odds"])
     for a in range(len(expert.losses)):
         if feature_of(features, OFFERED, a):
             expert.losses[a] = across(model_weights / (1.0 + load(expert.regression.odds, a)))
@@ -108,9 +112,9 @@ def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, rewa
     if not feature_of(features, OFFERED, round.action):
         return  # A log may play what nobody advised, and such an action gets no forecast.
     # The models learn from what they would say now, or a batch would push them the same way many times over.
-    lag = sums["step"] - memo[STEP]
+    lag, varying = sums["step"] - memo[STEP], expert.fixed_rules.leave_out(round.advice)
     if lag or memo[STEP] != expert.forecast_step[0]:
-        forecast(expert, round.advice, features)
+        forecast(expert, varying, features)
     sums["step"] += 1
     odds, model_weights = load(memo[:WIDTH]), load(expert.model_weights)
     said = across(model_weights * odds / (1.0 + odds))
@@ -121,15 +125,20 @@ def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, rewa
             sums["squares"] += sign * value * value
             sums["errors"] += sign * (value - said) ** 2
     sums["rounds"] += count
+    expert.experience["outcomes"] += count
     sums["rewards"] += change
+    offset = sums["log_odds"]
     summarise(expert.sums)
+    regression.allow_for(sums["log_odds"] - offset)
     mean, dispersion = sums["mean"], sums["dispersion"]
 
     # But they are judged on what they said at the time, and slowly under delay, or luck would be chased.
     pace = HALVING_LAG / (HALVING_LAG + lag)
     fit = (change * log(odds) - count * log(1.0 + odds)) * (pace * TEMPERING / dispersion)
-    model_weights, switching = model_weights * exp(fit - highest(fit)), pace * SWITCHING
-    store(model_weights * ((1 - switching) / across(model_weights)) + switching / WIDTH, expert.model_weights)
+    model_weights = model_weights * exp(clip(fit - highest(fit), -MAX_SURPRISE, 0.0))
+    switching = pace * (load(RETURN) + load(SWITCHING) / (expert.experience["outcomes"] + SWITCHING_ROUNDS))
+    model_weights = model_weights * ((1 - across(switching)) / across(model_weights)) + switching
+    store(model_weights, expert.model_weights)
 
     residual = change - count * (1 - expert.losses[round.action])
     unit = math.sqrt(mean * (1 - mean) * dispersion)
@@ -140,9 +149,16 @@ def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, rewa
     odds = load(regression.odds, round.action)
     chance = odds / (1.0 + odds)
     information, variance = chance / (1.0 + odds), regression.linearise(features, round.action)
+    error = change - count * chance
+    surprise = clip(error * error - information, 0.0, 1.0) * min(
+        2 * mean, 1.0
+    )  # A rare click is no surprise.
+    information = information + SURPRISE_INFORMATION * surprise
     damping = 1.0 / (dispersion + information * variance)
-    step = clip((change - count * chance) * damping * variance, -MAX_STEP, MAX_STEP) / variance
-    regression.update(round.advice, features, step, max(count, 0.0) * information * damping)
+    step = clip(error * damping * variance, -MAX_STEP, MAX_STEP) / variance
+    elapsed = min((mean * (1 - mean) / dispersion + RARE_INFORMATION) / (0.25 + RARE_INFORMATION), 1.0)
+    shrink = max(count, 0.0) * information * damping
+    regression.update(varying, features, step, shrink, elapsed, model_weights)
 
 
 @kernel
@@ -153,25 +169,38 @@ def summarise(records: Records) -> None:
     noise = max(min(1 + sums["errors"], squares, rounds - 2 * rewards + squares), 0.0) + 1e-12
     dispersion = sums["dispersion"] = noise / (noise + max(rewards - squares, 0.0))
     sums["mean"] = min((rewards + 2 * dispersion) / (rounds + 4 * dispersion), 1 - 1e-12)
-    sums["noise"] = (noise + dispersion**2) / (rounds + 4)
+    sums["log_odds"] = math.log(sums["mean"] / (1 - sums["mean"]))
 
 
 def new_learned_expert(problem: Problem) -> LearnedExpert:
     sums = np.zeros(1, SUMS)
     summarise(sums)
     regression = new_regression(problem.experts, problem.actions, problem.advised)
-    features, model_weights = new_features(problem.prior_weights, problem.actions), np.full(WIDTH, 1 / WIDTH)
-    return LearnedExpert(features, regression, model_weights, sums, *scratch(problem.actions))
+    fixed_rules, features = (
+        new_fixed_rules(problem.experts),
+        new_features(problem.prior_weights, problem.actions),
+    )
+    return LearnedExpert(
+        fixed_rules,
+        features,
+        regression,
+        MODEL_PRIORS.copy(),
+        sums,
+        new_record(EXPERIENCE),
+        *scratch(problem.actions),
+    )
 
 
 def resized_learned_expert(old: LearnedExpert, problem: Problem, retired: Flags) -> LearnedExpert:
     sums = old.sums.copy()
     sums["step"] += 1
     return LearnedExpert(
+        resized_fixed_rules(old.fixed_rules, problem.experts),
         resized_features(old.features, problem.prior_weights, problem.actions, retired),
         resized_regression(old.regression, problem.experts, problem.actions, problem.advised),
         old.model_weights,
         sums,
+        old.experience,
         *scratch(problem.actions),
     )
 

@@ -1,5 +1,6 @@
 """The default: `Adaptive`'s master over the user's experts and one that learns whom to trust together."""
 
+import copy
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.algorithms.adahedge import OFFSETS, AdaHedge, new_adahedge, resized_adahedge
+from hedgerow.algorithms.auto.exploration import probe
 from hedgerow.algorithms.auto.features import FEATURES
 from hedgerow.algorithms.auto.learned_expert import (
     ROUND_FEATURES,
@@ -45,6 +47,8 @@ class AutoLearner(NamedTuple):
     def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
         learned = self.learned
         learned.advise(advice, memo[: self.master_offset()])
+        if self.master.is_stalled():
+            probe(memo[ROUND_FEATURES : self.master_offset()], learned.proposal)
         of_master = memo[self.master_offset() :]
         play = self.master.act(advice, learned.proposal, learned.losses, of_master, sampler)
         learned.note(play[0], memo)
@@ -98,6 +102,11 @@ class Auto(Algorithm):
             learned,
             learned.features.weights,
         )
+
+    def offline_learner(self, learner: AutoLearner) -> AutoLearner:
+        """Let a log teach only the forecasts, so that what it never played is explored as from a cold start."""
+        master, experience = copy.deepcopy((learner.master, learner.learned.experience))
+        return learner._replace(master=master, learned=learner.learned._replace(experience=experience))
 
     def resize(self, learner: AutoLearner, problem: Problem, retired: Flags) -> AutoLearner:
         priors = with_learned(problem.prior_weights)

@@ -9,23 +9,45 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow.algorithms.auto.features import FEATURES, NAMES, OFFERED, feature_of
+from hedgerow.algorithms.auto.features import (
+    FEATURES,
+    LATEST,
+    NAMES,
+    OFFERED,
+    RECENT,
+    VOTE,
+    WEIGHTED_VOTE,
+    feature_of,
+)
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Floats, Picks, State
 from hedgerow.kernels.compiler.jit import compiled, kernel
-from hedgerow.kernels.compiler.simd import WIDTH, Lanes, clip, exp, load, store
+from hedgerow.kernels.compiler.simd import WIDTH, Lanes, across, clip, exp, load, store
 from hedgerow.kernels.rounds import ring_length
 
 MEAN, VARIANCE = range(2)
 
 MODELS = ["steady", "steady exclusive", "drifting", "drifting exclusive"]  # Each has one SIMD lane.
 EXCLUSIVE = np.array([0.0, 1.0, 0.0, 1.0])
-DRIFT = np.array([1e-5, 1e-5, 1e-3, 1e-3])  # Variances return to the prior at this rate.
+DRIFTING = np.array([0.0, 0.0, 1.0, 1.0])
+
+# Each row of these tables has a number for every model.
 ACTION, EXPERT, PAIR = range(3)
-PRIOR_VARIANCES = np.array([[0.02, 0.05, 1.4, 0.6], [0.05, 0.12, 1.0, 2.0], [0.0, 0.1, 0.0, 2.0]])
-# Each feature has a prior mean and variance.
-FEATURE_PRIORS = np.array([[-0.75, 0.25], [1.5, 3.0], [1.6, 0.6], [0.0, 1.2], [0.0, 1.2]])
-FEATURE_DRIFT = 3e-5
+PRIOR_VARIANCES = np.array([[0.04, 0.04, 4.0, 0.55], [0.02, 0.11, 1.4, 1.1], [0.0, 0.045, 0.0, 1.1]])
+PRIORS_BY_FEATURE = {  # These are the means, and then the variances.
+    OFFERED: [[-0.4] * WIDTH, [0.45] * WIDTH],
+    VOTE: [[1.0, 1.5, 1.5, 1.5], [1.0] * WIDTH],
+    WEIGHTED_VOTE: [[0.9, 1.7, 1.7, 1.7], [0.23, 0.35, 0.35, 0.35]],
+    LATEST: [[0.0] * WIDTH, [0.05, 4.5, 4.5, 4.5]],
+    RECENT: [[0.0] * WIDTH, [0.05, 4.5, 4.5, 4.5]],
+}
+FEATURE_PRIORS = np.array([PRIORS_BY_FEATURE[feature] for feature in range(FEATURES)])
+# Variances return to the prior at these rates. The intercept drifts in every model, as daily cycles need.
+DRIFT = np.array([0.0, 0.0, 3.5e-4, 6e-4])
+FEATURE_DRIFT = np.array([0.0, 0.0, 1.5e-5, 1.5e-5])
+INTERCEPT_DRIFT = np.array([1e-6, 1e-6, 3e-5, 3e-5])
+# The steady models forget too, at up to these rates, but only while the drifting ones forecast better.
+FORGETTING, INTERCEPT_FORGETTING = 5e-4, 2e-5
 NEW_EXPERT_DEVIATION = 3.0  # A new expert's score is this uncertain, so that optimism gives it a trial.
 
 HIGHEST_SCORE = 30.0
@@ -95,13 +117,26 @@ class Regression(NamedTuple):
             variance = variance + slope * slope * load(self.features, feature, VARIANCE)
         return variance
 
-    def update(self, advice: Advice, features: Floats, step: Lanes, shrink: Lanes) -> None:
-        """Take one Kalman step along `slopes`."""
-        slopes, count, drift = self.slopes, len(self.odds), load(DRIFT)
-        zero = 0.0 * drift
+    def allow_for(self, change: float) -> None:
+        """Undo a `change` in the offset, as far as the intercept has already been learned."""
+        learned = 1.0 - load(self.features, OFFERED, VARIANCE) / load(FEATURE_PRIORS, OFFERED, VARIANCE)
+        store(load(self.features, OFFERED, MEAN) - change * learned, self.features, OFFERED, MEAN)
+
+    def update(
+        self, advice: Advice, features: Floats, step: Lanes, shrink: Lanes, elapsed: float, weights: Lanes
+    ) -> None:
+        """Take one Kalman step along `slopes`, and drift for `elapsed` rounds. `weights` are the models'."""
+        slopes, count, steady = self.slopes, len(self.odds), 1.0 - load(DRIFTING)
+        drifting_weight, zero = across(weights * load(DRIFTING)), 0.0 * steady
+        forgetting = steady * (FORGETTING * drifting_weight**4)
         for feature in range(FEATURES):
-            prior, slope = zero + FEATURE_PRIORS[feature, VARIANCE], load(slopes, count + feature)
-            adjust(self.features, feature, slope, step, shrink, prior, zero + FEATURE_DRIFT)
+            if feature == OFFERED:
+                drift = load(INTERCEPT_DRIFT) + steady * (INTERCEPT_FORGETTING * drifting_weight)
+            else:
+                drift = load(FEATURE_DRIFT) + forgetting
+            prior, slope = load(FEATURE_PRIORS, feature, VARIANCE), load(slopes, count + feature)
+            adjust(self.features, feature, slope, step, shrink, prior, elapsed * drift)
+        drift = elapsed * (load(DRIFT) + forgetting)
         for a in range(count):
             if feature_of(features, OFFERED, a):
                 adjust(self.actions, a, load(slopes, a), step, shrink, load(PRIOR_VARIANCES, ACTION), drift)
@@ -157,9 +192,8 @@ def new_regression(experts: int, actions: int, advised: bool) -> Regression:
     tables = [np.zeros((rows, 2, WIDTH)) for rows in (actions, experts, experts * columns)]
     for table, variances in zip(tables, PRIOR_VARIANCES, strict=True):
         table[:, VARIANCE] = variances
-    features = np.repeat(FEATURE_PRIORS[:, :, None], WIDTH, axis=2)
     scratch = np.zeros((actions, 2, WIDTH)), np.zeros((actions, WIDTH)), np.zeros((actions + FEATURES, WIDTH))
-    return Regression(features, *tables, *scratch)  # type: ignore[call-arg]
+    return Regression(FEATURE_PRIORS.copy(), *tables, *scratch)  # type: ignore[call-arg]
 
 
 def resized_regression(old: Regression, experts: int, actions: int, advised: bool) -> Regression:

@@ -14,6 +14,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from hedgerow.kernels.arrays import Floats
+from hedgerow.kernels.compiler.jit import kernel
 
 WIDTH = 4
 Lanes = Floats
@@ -41,8 +42,16 @@ def clip(lanes: Lanes, low: Lanes | float, high: float) -> Lanes:
     return np.clip(lanes, low, high)
 
 
+@kernel
 def exp(lanes: Lanes) -> Lanes:
-    return np.exp(lanes)
+    """Return e**x to seven digits for |x| <= 30. The C library's would take the lanes one at a time."""
+    x = lanes * (1 / 128)
+    power = 1.0 + x * (
+        1.0 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720 + x * (1 / 5040))))))
+    )
+    for _ in range(7):
+        power = power * power
+    return power
 
 
 def log(lanes: Lanes) -> Lanes:
@@ -115,7 +124,7 @@ _define(store, types.none, lambda builder, lanes, row: builder.store(lanes, row,
 _define(across, types.float64, lambda builder, lanes: _sum(builder, ir.DoubleType()(0), lanes))
 _define(highest, types.float64, _intrinsic("llvm.vector.reduce.fmax.v4f64", ir.DoubleType()))
 _define(clip, _LANES, lambda builder, lanes, low, high: _min(builder, _max(builder, lanes, low), high))
-for _function in exp, log, sqrt:
+for _function in log, sqrt:
     _define(_function, _LANES, _intrinsic(f"llvm.{_function.__name__}.v4f64"))
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     _define_operator(getattr(operator, _name), _instruction)
