@@ -93,7 +93,7 @@ def regrets_when_fooled(rounds, seed):
 
 
 def test_when_the_learned_expert_is_fooled_regret_grows_no_faster_than_a_square_root():
-    rounds = np.array([4_000, 16_000, 64_000])
+    rounds = np.array([4_000, 16_000, 64_000, 256_000])
     runs = [regrets_when_fooled(rounds[-1], seed) for seed in range(3)]
     auto, learned = np.mean(runs, axis=0)[:, rounds - 1]
     bound = [bounds.auto(experts=2, rounds=count, capacity=1) for count in rounds]

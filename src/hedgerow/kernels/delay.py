@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.kernels.arrays import Floats, Record, State, copy, new_record
-from hedgerow.kernels.compiler.jit import compiled, kernel
+from hedgerow.kernels.compiler.jit import compiled, inlined, kernel
 
 WAIT, LEARN, SKIP = range(3)  # These are what to do with the next decision in order.
 
@@ -130,7 +130,7 @@ def usual_batch(usual: float, latest: float) -> float:
     return max(0.98 * usual, min(latest, 4 * usual)) if usual else max(latest, 1.0)
 
 
-@kernel
+@inlined
 def start_wave(model: DelayModel, decisions: int) -> None:
     """Advance the clock. If the gap since the last wave was far longer than usual, it was an outage."""
     totals, outage = model.totals, model.outage
@@ -147,8 +147,9 @@ def start_wave(model: DelayModel, decisions: int) -> None:
     for bin in range(BINS):
         if totals["waves"] & ((1 << bin) - 1):
             break
-        copy(model.past_plays[bin, 1], model.past_plays[bin, 0])
-        copy(model.plays, model.past_plays[bin, 1])
+        for group in range(len(model.plays)):
+            model.past_plays[bin, 0, group] = model.past_plays[bin, 1, group]
+            model.past_plays[bin, 1, group] = model.plays[group]
 
 
 @kernel

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from hedgerow.kernels.advice import PICKED, PLAIN, SOFT, Advice
 from hedgerow.kernels.arrays import Flags, Floats, Integers, Picks
-from hedgerow.kernels.compiler.jit import compiled, entry, kernel
+from hedgerow.kernels.compiler.jit import compiled, entry, kernel, short_entry
 from hedgerow.kernels.ledger import Ledger
 from hedgerow.kernels.rounds import CompiledLearner
 from hedgerow.kernels.sampler import Sampler
@@ -47,7 +47,7 @@ class Engine(NamedTuple):
         return number, action, probability
 
 
-@entry
+@short_entry
 def decide(engine: Engine, given: NDArray[Any], eligible: Flags, now: float) -> tuple[int, int, float]:
     """Return a new decision's number, action and probability. A negative number is a refusal."""
     return engine.decide(given, eligible, now)
@@ -80,7 +80,7 @@ def first_invalid(given: NDArray[Any], actions: int, picks: Picks, shares: Float
     return -1
 
 
-@entry
+@short_entry
 def record(engine: Engine, number: int, loss: float, now: float) -> bool:
     """Take a decision's loss, and return whether it was accepted. An unknown decision changes nothing."""
     if not 0 <= number < engine.ledger.counts["decisions"]:

@@ -71,7 +71,7 @@ class Ledger(NamedTuple):
                     break
                 counts["evicted"] += 1
             status = DISCARDED if math.isnan(policy["default_loss"]) else DEFAULTED
-            close(self, learner, cursor["oldest_pending"], status, policy["default_loss"])
+            self.close(learner, cursor["oldest_pending"], status, policy["default_loss"])
 
     def record(self, learner: CompiledLearner, number: int, loss: float) -> bool:
         """Close a decision with its loss, or cancel it if that is NaN. Return False if it was not pending."""
@@ -81,8 +81,41 @@ class Ledger(NamedTuple):
         if self.policy["presumes"] and not math.isnan(loss):
             is_success = loss != self.policy["default_loss"]
             self.delay.note_report(number, entry, loss, is_success, self.counts["decisions"])
-        close(self, learner, number, CANCELLED if math.isnan(loss) else REWARDED, loss)
+        self.close(learner, number, CANCELLED if math.isnan(loss) else REWARDED, loss)
         return True
+
+    def close(self, learner: CompiledLearner, number: int, status: int, loss: float) -> None:
+        entry, counts = self.rounds.entry(number), self.counts
+        entry["status"], entry["loss"] = status, loss
+        counts["pending"] -= 1
+        counts["rewarded"] += status == REWARDED
+        counts["defaulted"] += status == DEFAULTED
+        counts["discarded"] += status in (DISCARDED, CANCELLED)
+        counts["cancelled"] += status == CANCELLED
+        if entry["learned"] != LEARNED and self.policy["presumes"] and self.delay.learns_in_order():
+            number = self.advance()
+        elif entry["learned"] == SKIPPED and status == REWARDED:
+            entry["learned"] = (
+                NOT_YET  # Where nearly every decision is reported, a skipped one's report is fair.
+            )
+        while number >= 0:
+            self.learn(learner, number, self.rounds.entry(number)["loss"])
+            number = self.advance()
+
+    def advance(self) -> int:
+        """Move the oldest pending decision on. Stop at a closed one that awaits its turn and return it, or else -1."""
+        cursor, decisions = self.cursor, self.counts["decisions"]
+        for number in range(cursor["oldest_pending"], decisions):
+            entry = self.rounds.entry(number)
+            if entry["status"] == PENDING:
+                break
+            entry["overtaken"], cursor["oldest_pending"] = decisions - 1 - number, number + 1
+            if number >= cursor["next_turn"]:
+                cursor["next_turn"] = number + 1
+                self.delay.note_turn(entry["status"] == DEFAULTED)
+                if entry["learned"] == NOT_YET:
+                    return number
+        return -1
 
     def learn_in_turn(self, learner: CompiledLearner) -> None:
         """Go on through the decisions that are old enough. Each has one turn, and a silent one gets the default."""
@@ -97,52 +130,32 @@ class Ledger(NamedTuple):
                 break
             if turn == LEARN:
                 self.delay.note_turn(is_silent)
-                learn_once(
-                    self.rounds, number, learner, self.policy["default_loss"] if is_silent else entry["loss"]
-                )
-            elif entry["learned"] == NOT_YET:
-                entry["learned"] = SKIPPED
+            if entry["learned"] == NOT_YET:
+                if turn == LEARN:
+                    self.learn(learner, number, self.policy["default_loss"] if is_silent else entry["loss"])
+                else:
+                    entry["learned"] = SKIPPED
             cursor["next_turn"] = number + 1
+
+    def learn(self, learner: CompiledLearner, number: int, loss: float) -> None:
+        """Teach a decision's loss, or correct the default if that has been taught."""
+        entry, default = self.rounds.entry(number), self.policy["default_loss"]
+        is_new = entry["learned"] == NOT_YET and not math.isnan(loss)
+        if is_new or (entry["learned"] == LEARNED and loss != default):
+            entry["learned"] = LEARNED
+            teach(self.rounds, number, learner, math.nan if is_new else default, loss)
 
     def export_state(self) -> State:
         return {"kind": "ledger", "version": 1, "counts": self.counts, "cursor": self.cursor}
 
 
 @kernel
-def learn_once(rounds: RoundBuffer, number: int, learner: CompiledLearner, loss: float) -> None:
+def teach(rounds: RoundBuffer, number: int, learner: Any, presumed: float, loss: float) -> None:
     """This is no method, which would be inlined, so that an entry holds only one copy of the learner's code."""
-    entry = rounds.entry(number)
-    if entry["learned"] == NOT_YET and not math.isnan(loss):
-        entry["learned"] = LEARNED
+    if math.isnan(presumed):
         rounds.teach(number, learner, loss)
-
-
-@kernel
-def close(ledger: Ledger, learner: Any, number: int, status: int, loss: float) -> None:
-    rounds, counts, cursor = ledger.rounds, ledger.counts, ledger.cursor
-    entry, default = rounds.entry(number), ledger.policy["default_loss"]
-    if entry["learned"] == LEARNED:
-        if loss != default and rounds.round(number).advice.anyone_awake():
-            learner.revise(rounds.round(number), default, loss)
-    elif not (ledger.policy["presumes"] and ledger.delay.learns_in_order()):
-        if status == REWARDED:  # Where nearly every decision is reported, a skipped one's report is fair.
-            entry["learned"] = NOT_YET
-        learn_once(rounds, number, learner, loss)
-    entry["status"], entry["loss"] = status, loss
-    counts["pending"] -= 1
-    counts["rewarded"] += status == REWARDED
-    counts["defaulted"] += status == DEFAULTED
-    counts["discarded"] += status in (DISCARDED, CANCELLED)
-    counts["cancelled"] += status == CANCELLED
-    oldest = cursor["oldest_pending"]
-    while oldest < counts["decisions"] and rounds.entry(oldest)["status"] != PENDING:
-        entry = rounds.entry(oldest)
-        entry["overtaken"] = counts["decisions"] - 1 - oldest
-        if oldest >= cursor["next_turn"]:
-            ledger.delay.note_turn(entry["status"] == DEFAULTED)
-            learn_once(rounds, oldest, learner, entry["loss"])
-        oldest += 1
-    cursor["oldest_pending"], cursor["next_turn"] = oldest, max(cursor["next_turn"], oldest)
+    elif rounds.round(number).advice.anyone_awake():
+        learner.revise(rounds.round(number), presumed, loss)
 
 
 def new_ledger(rounds: RoundBuffer, actions: int) -> Ledger:

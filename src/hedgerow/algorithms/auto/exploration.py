@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from hedgerow.algorithms.auto.features import OFFERED, count_offered, feature_of
-from hedgerow.algorithms.auto.regression import VARIANCE, Regression
+from hedgerow.algorithms.auto.regression import Regression
 from hedgerow.kernels.arrays import Floats
-from hedgerow.kernels.compiler.jit import kernel
+from hedgerow.kernels.compiler.jit import inlined, kernel
 from hedgerow.kernels.compiler.simd import Lanes, across, clip, load, sqrt, store
 
 # Each model raises a forecast by this many standard deviations, and explores this widely.
@@ -18,7 +18,7 @@ GREED, GAP_GREED = 1.4, 55.0
 PROBING = 0.03  # This share of the traffic is spread evenly while no outcomes come.
 
 
-@kernel
+@inlined
 def propose(
     regression: Regression,
     features: Floats,
@@ -36,7 +36,7 @@ def propose(
     for a in range(len(out)):
         if feature_of(features, OFFERED, a):
             odds = load(regression.odds, a) * (
-                1.0 + load(OPTIMISM) * sqrt(load(regression.scores, a, VARIANCE))
+                1.0 + load(OPTIMISM) * sqrt(regression.uncertainty(features, a))
             )
             store(odds / (1.0 + odds), scratch, a)
             best = clip(load(scratch, a), best, 1.0)
@@ -44,7 +44,7 @@ def propose(
     for a in range(len(out)):
         if feature_of(features, OFFERED, a):
             reward = load(scratch, a)
-            gap, spread = best - reward, unit * reward * (1.0 - reward) * load(regression.scores, a, VARIANCE)
+            gap, spread = best - reward, unit * reward * (1.0 - reward) * regression.uncertainty(features, a)
             weight = (spread + 1e-60) / (spread + 1e-60 + gap * gap)
             weight = weight * weight
             store(clip(weight * weight, 1.0 / (1.0 + root * (GREED + GAP_GREED * gap)), 1.0), scratch, a)

@@ -20,7 +20,7 @@ RECENT = 4  # This is the same over its last few plays, and fades slowly.
 FEATURES = 5
 NAMES = {"offered": OFFERED, "vote": VOTE, "weighted_vote": WEIGHTED_VOTE, "latest": LATEST, "recent": RECENT}
 
-SHARPNESS = 2.0  # An expert's log-weight rises by this for each standard error of its lead.
+SHARPNESS = 2.5  # An expert's log-weight rises by this for each standard error of its lead.
 PRIOR_VARIANCE = 50.0  # Every lead starts with this much variance.
 FORECAST_WEIGHT = 0.12  # A lead in the forecasts counts for this much, beside a residual.
 LATEST_KEPT, RECENT_KEPT, RECENT_GAIN = 0.9, 0.99, 0.1

@@ -12,13 +12,13 @@ from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Picks, padded
 from hedgerow.kernels.compiler.jit import compiled, kernel
 
-UNSEEN, VARIES = -1, -2  # These codes are stored, so never change one.
+UNSEEN, VARIES = ASLEEP, -2  # These codes are stored, so never change one.
 
 
 @compiled
 class FixedRules(NamedTuple):
     actions: Picks  # [N] The one action that each expert has advised, or else a code.
-    picks: Picks  # [N] This is scratch.
+    picks: Picks  # [N] The picks that `leave_out` last returned.
 
     def any_varies(self) -> bool:
         varying = 0
@@ -28,14 +28,18 @@ class FixedRules(NamedTuple):
 
     def leave_out(self, advice: Advice) -> Advice:
         """Take note of `advice`, and return it with the fixed rules asleep."""
-        actions, picks = self.actions, self.picks
+        actions, picks, named = self.actions, self.picks, advice.picks
+        if advice.form == SOFT:
+            for i in range(len(picks)):
+                is_open = named[i] != ASLEEP and actions[i] != VARIES
+                picks[i] = certain_action(advice, i) if is_open else named[i]
+            named = picks
         for i in range(len(picks)):
-            pick, known = advice.picks[i], actions[i]
-            if advice.form == SOFT and pick != ASLEEP and known != VARIES:
-                pick = certain_action(advice, i)
-            if pick != ASLEEP:
-                known = pick if known == UNSEEN or known == pick else np.int32(VARIES)  # noqa: SIM109
-            actions[i], picks[i] = known, advice.picks[i] if known == VARIES else ASLEEP
+            pick, known = named[i], actions[i]
+            known = pick if known == UNSEEN else known
+            actions[i] = known if (pick == ASLEEP) | (pick == known) else VARIES
+        for i in range(len(picks)):
+            picks[i] = advice.picks[i] if actions[i] == VARIES else ASLEEP
         return Advice(advice.form, picks, advice.shares)
 
 

@@ -17,26 +17,22 @@ from hedgerow.algorithms.auto.features import (
     resized_features,
 )
 from hedgerow.algorithms.auto.fixed_rules import FixedRules, new_fixed_rules, resized_fixed_rules
-from hedgerow.algorithms.auto.regression import Regression, new_regression, resized_regression
+from hedgerow.algorithms.auto.model_weights import MODEL_PRIORS, reweighed
+from hedgerow.algorithms.auto.regression import (
+    Regression,
+    drift_time,
+    kalman_step,
+    new_regression,
+    resized_regression,
+)
 from hedgerow.algorithms.base import Problem
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Flags, Floats, Record, Records, State, cell, new_record
 from hedgerow.kernels.compiler.jit import compiled, kernel
-from hedgerow.kernels.compiler.simd import WIDTH, across, clip, exp, highest, load, log, store
+from hedgerow.kernels.compiler.simd import WIDTH, across, load, log, store
 from hedgerow.kernels.rounds import Round
 
-PRIOR_ROUNDS, PENDING_POWER = 30.0, 0.875
-MODEL_PRIORS = np.array([0.24, 0.24, 0.12, 0.4])
-TEMPERING = 0.37  # The models' weights use this power of the likelihood.
-MAX_SURPRISE = 3.0  # One round lowers a model's log-weight by at most this much.
-# After round t each model gains the weight RETURN + SWITCHING / (t + SWITCHING_ROUNDS). So the longer nothing has
-# changed, the less traffic goes to the drifting models.
-RETURN = np.array([1.2e-4, 1e-5, 0.0, 0.0])
-SWITCHING, SWITCHING_ROUNDS = np.array([3.0, 3.0, 1.0, 0.3]), 2500.0
-HALVING_LAG = 120  # Tempering and switching halve for an outcome that comes this many steps late.
-MAX_STEP = 6.0  # This is in log-odds. A model that is sure and wrong would otherwise overshoot.
-SURPRISE_INFORMATION = 0.2  # This share of a surprise counts as information, so a few do not swing a model.
-RARE_INFORMATION = 0.015  # Drift slows with the information in a round, but only down to about this much.
+PRIOR_ROUNDS = 30.0  # It starts out exploring as little as after this many rounds.
 
 STEP, ROUND_FEATURES = WIDTH, WIDTH + 1  # In the memo, these follow the models' odds for the action played.
 SUMS = np.dtype(
@@ -76,9 +72,9 @@ class LearnedExpert(NamedTuple):
         seen = self.experience
         seen["decisions"] += 1
         seen["choices"] += count_offered(features) - 1
-        # Decisions that await their outcomes count for less, so a large first batch tries every opinion.
-        pending = seen["decisions"] - seen["outcomes"]
-        rounds = PRIOR_ROUNDS + seen["outcomes"] + (pending**PENDING_POWER if pending > 1 else 1.0)
+        # Decisions that await their outcomes count to the power 7/8, so a first batch tries every opinion.
+        pending = max(seen["decisions"] - seen["outcomes"], 1.0)
+        rounds = PRIOR_ROUNDS + seen["outcomes"] + pending / math.sqrt(math.sqrt(math.sqrt(pending)))
         choices, model_weights = rounds * seen["choices"] / seen["decisions"], load(self.model_weights)
         propose(self.regression, features, model_weights, choices, self.optimistic_rewards, self.proposal)
 
@@ -112,9 +108,9 @@ def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, rewa
     if not feature_of(features, OFFERED, round.action):
         return  # A log may play what nobody advised, and such an action gets no forecast.
     # The models learn from what they would say now, or a batch would push them the same way many times over.
-    lag, varying = sums["step"] - memo[STEP], expert.fixed_rules.leave_out(round.advice)
+    lag = sums["step"] - memo[STEP]
     if lag or memo[STEP] != expert.forecast_step[0]:
-        forecast(expert, varying, features)
+        forecast(expert, expert.fixed_rules.leave_out(round.advice), features)
     sums["step"] += 1
     odds, model_weights = load(memo[:WIDTH]), load(expert.model_weights)
     said = across(model_weights * odds / (1.0 + odds))
@@ -132,12 +128,9 @@ def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, rewa
     regression.allow_for(sums["log_odds"] - offset)
     mean, dispersion = sums["mean"], sums["dispersion"]
 
-    # But they are judged on what they said at the time, and slowly under delay, or luck would be chased.
-    pace = HALVING_LAG / (HALVING_LAG + lag)
-    fit = (change * log(odds) - count * log(1.0 + odds)) * (pace * TEMPERING / dispersion)
-    model_weights = model_weights * exp(clip(fit - highest(fit), -MAX_SURPRISE, 0.0))
-    switching = pace * (load(RETURN) + load(SWITCHING) / (expert.experience["outcomes"] + SWITCHING_ROUNDS))
-    model_weights = model_weights * ((1 - across(switching)) / across(model_weights)) + switching
+    # But they are judged on what they said at the time.
+    fit = (change * log(odds) - count * log(1.0 + odds)) / dispersion
+    model_weights = reweighed(model_weights, fit, lag, expert.experience["outcomes"])
     store(model_weights, expert.model_weights)
 
     residual = change - count * (1 - expert.losses[round.action])
@@ -146,24 +139,15 @@ def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, rewa
     if count > 0:
         expert.features.remember(round.action, reward - mean)
 
-    odds = load(regression.odds, round.action)
-    chance = odds / (1.0 + odds)
-    information, variance = chance / (1.0 + odds), regression.linearise(features, round.action)
-    error = change - count * chance
-    surprise = clip(error * error - information, 0.0, 1.0) * min(
-        2 * mean, 1.0
-    )  # A rare click is no surprise.
-    information = information + SURPRISE_INFORMATION * surprise
-    damping = 1.0 / (dispersion + information * variance)
-    step = clip(error * damping * variance, -MAX_STEP, MAX_STEP) / variance
-    elapsed = min((mean * (1 - mean) / dispersion + RARE_INFORMATION) / (0.25 + RARE_INFORMATION), 1.0)
-    shrink = max(count, 0.0) * information * damping
-    regression.update(varying, features, step, shrink, elapsed, model_weights)
+    odds, variance = load(regression.odds, round.action), regression.linearise(features, round.action)
+    step, shrink = kalman_step(odds, variance, change, count, mean, dispersion)
+    varying = Advice(round.advice.form, expert.fixed_rules.picks, round.advice.shares)
+    regression.update(varying, features, step, shrink, drift_time(mean, dispersion), model_weights)
 
 
 @kernel
 def summarise(records: Records) -> None:
-    """Update the mean and the noise. Their priors scale with the rewards, so tiny amounts are learned fast."""
+    """Update the mean and the dispersion. Their priors scale with the rewards, so tiny amounts are learned fast."""
     sums = records[0]
     rounds, rewards, squares = sums["rounds"], min(max(sums["rewards"], 0), sums["rounds"]), sums["squares"]
     noise = max(min(1 + sums["errors"], squares, rounds - 2 * rewards + squares), 0.0) + 1e-12
@@ -176,19 +160,9 @@ def new_learned_expert(problem: Problem) -> LearnedExpert:
     sums = np.zeros(1, SUMS)
     summarise(sums)
     regression = new_regression(problem.experts, problem.actions, problem.advised)
-    fixed_rules, features = (
-        new_fixed_rules(problem.experts),
-        new_features(problem.prior_weights, problem.actions),
-    )
-    return LearnedExpert(
-        fixed_rules,
-        features,
-        regression,
-        MODEL_PRIORS.copy(),
-        sums,
-        new_record(EXPERIENCE),
-        *scratch(problem.actions),
-    )
+    features = new_features(problem.prior_weights, problem.actions)
+    learned = new_fixed_rules(problem.experts), features, regression, MODEL_PRIORS.copy()
+    return LearnedExpert(*learned, sums, new_record(EXPERIENCE), *scratch(problem.actions))
 
 
 def resized_learned_expert(old: LearnedExpert, problem: Problem, retired: Flags) -> LearnedExpert:

@@ -5,6 +5,7 @@ each such (expert, action) pair. A model is steady or drifting. It takes the act
 exclusive: at most one pays, so that one action's outcome is evidence about the others.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,8 @@ DRIFTING = np.array([0.0, 0.0, 1.0, 1.0])
 # Each row of these tables has a number for every model.
 ACTION, EXPERT, PAIR = range(3)
 PRIOR_VARIANCES = np.array([[0.04, 0.04, 4.0, 0.55], [0.02, 0.11, 1.4, 1.1], [0.0, 0.045, 0.0, 1.1]])
+# A steady model explores an untried action as if its prior variance were five times as large.
+PRIOR_DOUBT = 4 * (1 - DRIFTING) / PRIOR_VARIANCES[ACTION]
 PRIORS_BY_FEATURE = {  # These are the means, and then the variances.
     OFFERED: [[-0.4] * WIDTH, [0.45] * WIDTH],
     VOTE: [[1.0, 1.5, 1.5, 1.5], [1.0] * WIDTH],
@@ -50,6 +53,11 @@ INTERCEPT_DRIFT = np.array([1e-6, 1e-6, 3e-5, 3e-5])
 FORGETTING, INTERCEPT_FORGETTING = 5e-4, 2e-5
 NEW_EXPERT_DEVIATION = 3.0  # A new expert's score is this uncertain, so that optimism gives it a trial.
 
+MAX_STEP = 6.0  # This is in log-odds. A model that is sure and wrong would otherwise overshoot.
+SURPRISE_INFORMATION = (
+    0.2  # This share of a surprise counts as information, so that a few do not swing a model.
+)
+RARE_INFORMATION = 0.015  # Drift slows with the information in a round, but only down to about this much.
 HIGHEST_SCORE = 30.0
 MAX_PAIRS = 1 << 16  # Past this, actions share their pairs' coefficients.
 
@@ -96,6 +104,15 @@ class Regression(NamedTuple):
             if feature_of(features, OFFERED, a):
                 strength = load(self.slopes, a)
                 store(strength / (1.0 + load(EXCLUSIVE) * (field - strength)), odds, a)
+
+    def uncertainty(self, features: Floats, action: int) -> Lanes:
+        """Return the variance by which to explore an action, after a prediction.
+
+        It allows for a majority that is wrong, and for a prior that is too narrow while it still dominates.
+        """
+        vote, own = feature_of(features, VOTE, action), load(self.actions, action, VARIANCE)
+        doubt = vote * vote * load(self.features, VOTE, VARIANCE) + own * own * load(PRIOR_DOUBT)
+        return load(self.scores, action, VARIANCE) + doubt
 
     def linearise(self, features: Floats, action: int) -> Lanes:
         """Fill `slopes` after a prediction, and return the variance of the action's log-odds."""
@@ -159,6 +176,27 @@ class Regression(NamedTuple):
 
 
 @kernel
+def kalman_step(
+    odds: Lanes, variance: Lanes, rewards: float, rounds: float, mean: float, dispersion: float
+) -> tuple[Lanes, Lanes]:
+    """Return the `step` and `shrink` for `update`, when a forecast of these `odds` meets these `rewards`."""
+    chance = odds / (1.0 + odds)
+    error, information = rewards - rounds * chance, chance / (1.0 + odds)
+    # Where clicks are rare, each one is far from its forecast and yet is no surprise.
+    surprise = clip(error * error - information, 0.0, 1.0) * min(2 * mean, 1.0)
+    information = information + SURPRISE_INFORMATION * surprise
+    damping = 1.0 / (dispersion + information * variance)
+    step = clip(error * damping * variance, -MAX_STEP, MAX_STEP) / variance
+    return step, max(rounds, 0.0) * information * damping
+
+
+@kernel
+def drift_time(mean: float, dispersion: float) -> float:
+    """Return how much of a round's drift applies. With rare rewards, the whole would leave only noise."""
+    return min((mean * (1 - mean) / dispersion + RARE_INFORMATION) / (0.25 + RARE_INFORMATION), 1.0)
+
+
+@kernel
 def adjust(
     table: Floats, row: int, slope: Lanes, step: Lanes, shrink: Lanes, prior: Lanes, drift: Lanes
 ) -> None:
@@ -184,7 +222,8 @@ def vote_scale(picks: Picks) -> float:
     awake = 0
     for i in range(len(picks)):
         awake += picks[i] != ASLEEP
-    return float((14 / (awake + 4)) ** 0.75)
+    root = math.sqrt(14 / (awake + 4))
+    return root * math.sqrt(root)  # This is the power 3/4, at a fraction of the cost.
 
 
 def new_regression(experts: int, actions: int, advised: bool) -> Regression:

@@ -34,13 +34,24 @@ def kernel(function: Function) -> Function:
     return function
 
 
-def entry(function: Function) -> Function:
-    """Compile `function` for calls from Python: cached on disk, and without the GIL."""
+def inlined(function: Function) -> Function:
+    """Like `kernel`, for a function with large arguments, which a call would copy."""
+    _register({**INNER, "forceinline": True}, function)
+    return function
+
+
+def entry(function: Function, *, nogil: bool = True) -> Function:
+    """Compile `function` for calls from Python: cached on disk, and by default without the GIL."""
     if numba.config.DISABLE_JIT:
         return function
-    dispatcher = numba.njit(nogil=True, _nrt=False, no_cfunc_wrapper=True, **ARITHMETIC)(function)
+    dispatcher = numba.njit(nogil=nogil, _nrt=False, no_cfunc_wrapper=True, **ARITHMETIC)(function)
     dispatcher._cache = Cache(function)
     return cast(Function, dispatcher)
+
+
+def short_entry(function: Function) -> Function:
+    """Like `entry`, for a call of about a microsecond, which releasing the GIL would slow down."""
+    return entry(function, nogil=False)
 
 
 def bind(function: Function, *example: Any) -> Function:
@@ -77,7 +88,7 @@ def optional_method(method: Function) -> Function:
 
 
 def _add_method(cls: type, method: Callable[..., Any]) -> None:
-    _register({**INNER, "forceinline": True}, method)
+    inlined(method)
     lower_builtin((_Methods, method), types.VarArg(types.Any))(functools.partial(_call, method))
     _methods[cls, method.__name__] = method
 

@@ -7,10 +7,14 @@ from typing import Any, cast
 
 import numba
 import numpy as np
+from numba._dispatcher import compute_fingerprint
 from numba.core import types
 from numba.extending import NativeValue, intrinsic, models, register_model, typeof_impl, unbox
 
 from hedgerow.kernels.compiler.jit import entry
+
+# Working out a type takes a millisecond, so each is kept under the key that Numba's own dispatcher uses.
+_writers: dict[bytes, tuple[Any, Any]] = {}
 
 
 class Pinned(int):
@@ -24,10 +28,13 @@ class Pinned(int):
 def pin(original: Any) -> Any:
     if numba.config.DISABLE_JIT:
         return original
-    write = cast(Any, _write).compile((kind := numba.typeof(original), types.intp))
+    if (fingerprint := compute_fingerprint(original)) not in _writers:
+        kind = numba.typeof(original)
+        _writers[fingerprint] = cast(Any, _write).compile((kind, types.intp)), _PinnedType(kind)
+    write, kind = _writers[fingerprint]
     buffer = np.zeros(write(original, 0), np.uint8)
     pinned = Pinned(buffer.ctypes.data)
-    pinned.original, pinned.buffer, pinned.kind = original, buffer, _PinnedType(kind)
+    pinned.original, pinned.buffer, pinned.kind = original, buffer, kind
     write(original, buffer.ctypes.data)
     return pinned
 
