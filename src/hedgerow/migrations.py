@@ -148,13 +148,15 @@ def name_auto(old: Data) -> Data:
     of_learned["features"]["vote"] = votes - votes.max(axis=1, keepdims=True)
     by_feature[0, 0] += by_feature[1, 0] * (votes.max(axis=1).mean() if len(votes) else 0.5)
     regression, sums = picked(fields, "actions experts pairs", "learned.regression."), fields["learned.sums"]
+    log_odds = np.log(sums["mean"] / (1 - sums["mean"]))
     learned = {
         "features": picked(fields, "traces", "learned.cues.", leads="merits", variances="trials"),
         "regression": regression | {"features": dict(zip(names, by_feature, strict=True))},
         "fixed_rules": np.full(len(regression["experts"]), -2),  # Every expert's votes go on counting.
         "model_weights": fields["learned.credence"],
         "sums": picked(sums, "rounds rewards squares errors mean dispersion", step="stamp")
-        | {"log_odds": np.log(sums["mean"] / (1 - sums["mean"]))},
+        | {"log_odds": log_odds},
+        "levels": dict.fromkeys(("recent", "earlier"), log_odds[0] + by_feature[0, 0, 0]),
         "experience": picked(sums[0], "choices", outcomes="rounds")
         | {"decisions": sums[0]["stamp"] - sums[0]["rounds"]},
     }

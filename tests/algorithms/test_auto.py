@@ -68,7 +68,7 @@ def test_the_regression_steps_along_the_gradient_of_its_own_forecast():
     regression.predict(advice, features.T.ravel(), -0.5)
     assert np.log(regression.odds[0]) == pytest.approx(start)
     regression.linearise(features.T.ravel(), 0)
-    regression.update(advice, features.T.ravel(), np.full(4, 0.3), np.zeros(4), 1.0, np.full(4, 0.25))
+    regression.update(advice, features.T.ravel(), np.full(4, 0.3), np.zeros(4), np.zeros((3, 4)))
     assert np.concatenate(tables)[:, MEAN] == pytest.approx(np.array(expected), abs=1e-4)
 
 

@@ -87,3 +87,13 @@ def test_an_expert_is_a_fixed_rule_until_it_first_advises_something_else(form):
 def test_the_lanes_exponential_has_seven_digits():
     exponents = np.linspace(-30, 30, 601)
     assert simd.exp(exponents) == pytest.approx(np.exp(exponents), rel=1e-7, abs=0)
+
+
+def test_it_follows_a_drift_that_is_too_slow_to_see_from_one_batch_to_the_next():
+    rates = np.linspace([0.3, 0.2], [0.2, 0.3], 300)
+    played = []
+    for seed in range(4):
+        bandit, random = hr.Bandit(2, seed=seed), np.random.default_rng(seed)
+        played.append([serve(bandit, now, 2_000, random, size=200).mean() for now in rates])
+    assert np.mean(played, axis=0)[:100].mean() < 0.1
+    assert np.mean(played, axis=0)[-30:].mean() > 0.9

@@ -11,11 +11,11 @@ from hedgerow.kernels.compiler.jit import inlined, kernel
 from hedgerow.kernels.compiler.simd import Lanes, across, clip, load, sqrt, store
 
 # Each model raises a forecast by this many standard deviations, and explores this widely.
-OPTIMISM = np.array([0.1, 0.6, 0.2, 0.55])
-BREADTH = np.array([0.8, 0.18, 0.45, 0.13])
+OPTIMISM = np.array([0.1, 0.6, 0.2, 0.7])
+BREADTH = np.array([0.8, 0.18, 0.45, 0.09])
 # However sure the models are, an action keeps a weight of 1 / (1 + sqrt(choices) * (GREED + GAP_GREED * gap)).
 GREED, GAP_GREED = 1.4, 55.0
-PROBING = 0.03  # This share of the traffic is spread evenly while no outcomes come.
+PROBING = 0.02  # This share of the traffic is spread evenly while no outcomes come.
 
 
 @inlined

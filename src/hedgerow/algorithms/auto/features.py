@@ -22,8 +22,8 @@ NAMES = {"offered": OFFERED, "vote": VOTE, "weighted_vote": WEIGHTED_VOTE, "late
 
 SHARPNESS = 2.5  # An expert's log-weight rises by this for each standard error of its lead.
 PRIOR_VARIANCE = 50.0  # Every lead starts with this much variance.
-FORECAST_WEIGHT = 0.12  # A lead in the forecasts counts for this much, beside a residual.
-LATEST_KEPT, RECENT_KEPT, RECENT_GAIN = 0.9, 0.99, 0.1
+FORECAST_WEIGHT = 0.1  # A lead in the forecasts counts for this much, beside a residual.
+LATEST_KEPT, RECENT_KEPT, RECENT_GAIN = 0.82, 0.996, 0.16
 MIN_TRACE = 1e-100  # Fading any further would reach the slow, subnormal numbers.
 
 

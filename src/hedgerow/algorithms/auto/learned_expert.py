@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hedgerow.algorithms.auto.drift import LEVELS, drift_rates, movement
 from hedgerow.algorithms.auto.exploration import propose
 from hedgerow.algorithms.auto.features import (
     FEATURES,
@@ -20,7 +21,6 @@ from hedgerow.algorithms.auto.fixed_rules import FixedRules, new_fixed_rules, re
 from hedgerow.algorithms.auto.model_weights import MODEL_PRIORS, reweighed
 from hedgerow.algorithms.auto.regression import (
     Regression,
-    drift_time,
     kalman_step,
     new_regression,
     resized_regression,
@@ -58,6 +58,7 @@ class LearnedExpert(NamedTuple):
     model_weights: Floats  # [model]
     sums: Records
     experience: Record
+    levels: Record
     proposal: Floats  # [K] Its advice.
     losses: Floats  # [K] Its forecast of each action's loss.
     optimistic_rewards: Floats  # [K, model] Forecasts of the reward, raised by their uncertainty.
@@ -84,7 +85,7 @@ class LearnedExpert(NamedTuple):
     def export_state(self) -> State:
         parts = {"features": self.features.export_state(), "regression": self.regression.export_state()}
         arrays = {"fixed_rules": self.fixed_rules.actions, "model_weights": self.model_weights}
-        return parts | arrays | {"sums": self.sums, "experience": self.experience}
+        return parts | arrays | {"sums": self.sums, "experience": self.experience, "levels": self.levels}
 
     def memo_columns(self, memos: Floats) -> State:
         columns = np.hsplit(memos[:, ROUND_FEATURES:], FEATURES)
@@ -142,7 +143,9 @@ def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, rewa
     odds, variance = load(regression.odds, round.action), regression.linearise(features, round.action)
     step, shrink = kalman_step(odds, variance, change, count, mean, dispersion)
     varying = Advice(round.advice.form, expert.fixed_rules.picks, round.advice.shares)
-    regression.update(varying, features, step, shrink, drift_time(mean, dispersion), model_weights)
+    level, information = sums["log_odds"] + regression.intercept(), mean * (1 - mean) / dispersion
+    moved = movement(expert.levels, level, sums["rounds"], information)
+    regression.update(varying, features, step, shrink, drift_rates(model_weights, moved, information))
 
 
 @kernel
@@ -162,7 +165,9 @@ def new_learned_expert(problem: Problem) -> LearnedExpert:
     regression = new_regression(problem.experts, problem.actions, problem.advised)
     features = new_features(problem.prior_weights, problem.actions)
     learned = new_fixed_rules(problem.experts), features, regression, MODEL_PRIORS.copy()
-    return LearnedExpert(*learned, sums, new_record(EXPERIENCE), *scratch(problem.actions))
+    return LearnedExpert(
+        *learned, sums, new_record(EXPERIENCE), new_record(LEVELS), *scratch(problem.actions)
+    )
 
 
 def resized_learned_expert(old: LearnedExpert, problem: Problem, retired: Flags) -> LearnedExpert:
@@ -175,6 +180,7 @@ def resized_learned_expert(old: LearnedExpert, problem: Problem, retired: Flags)
         old.model_weights,
         sums,
         old.experience,
+        old.levels,
         *scratch(problem.actions),
     )
 

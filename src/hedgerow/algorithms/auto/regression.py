@@ -23,41 +23,32 @@ from hedgerow.algorithms.auto.features import (
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Floats, Picks, State
 from hedgerow.kernels.compiler.jit import compiled, kernel
-from hedgerow.kernels.compiler.simd import WIDTH, Lanes, across, clip, exp, load, store
+from hedgerow.kernels.compiler.simd import WIDTH, Lanes, clip, exp, load, store
 from hedgerow.kernels.rounds import ring_length
 
 MEAN, VARIANCE = range(2)
 
 MODELS = ["steady", "steady exclusive", "drifting", "drifting exclusive"]  # Each has one SIMD lane.
 EXCLUSIVE = np.array([0.0, 1.0, 0.0, 1.0])
-DRIFTING = np.array([0.0, 0.0, 1.0, 1.0])
 
 # Each row of these tables has a number for every model.
 ACTION, EXPERT, PAIR = range(3)
-PRIOR_VARIANCES = np.array([[0.04, 0.04, 4.0, 0.55], [0.02, 0.11, 1.4, 1.1], [0.0, 0.045, 0.0, 1.1]])
-# A steady model explores an untried action as if its prior variance were five times as large.
-PRIOR_DOUBT = 4 * (1 - DRIFTING) / PRIOR_VARIANCES[ACTION]
+PRIOR_VARIANCES = np.array([[0.04, 0.04, 4.0, 0.3], [0.02, 0.4, 2.2, 0.6], [0.0, 0.035, 0.0, 1.6]])
+# The first model explores an untried action as if its prior variance were seven times as large.
+PRIOR_DOUBT = np.array([6.0, 0.0, 0.0, 0.0]) / PRIOR_VARIANCES[ACTION]
 PRIORS_BY_FEATURE = {  # These are the means, and then the variances.
     OFFERED: [[-0.4] * WIDTH, [0.45] * WIDTH],
     VOTE: [[1.0, 1.5, 1.5, 1.5], [1.0] * WIDTH],
-    WEIGHTED_VOTE: [[0.9, 1.7, 1.7, 1.7], [0.23, 0.35, 0.35, 0.35]],
-    LATEST: [[0.0] * WIDTH, [0.05, 4.5, 4.5, 4.5]],
-    RECENT: [[0.0] * WIDTH, [0.05, 4.5, 4.5, 4.5]],
+    WEIGHTED_VOTE: [[0.9, 2.3, 2.3, 2.3], [0.23, 0.27, 0.27, 0.27]],
+    LATEST: [[0.0] * WIDTH, [0.05, 4.5, 6.0, 12.0]],
+    RECENT: [[0.0] * WIDTH, [0.05, 4.5, 6.0, 12.0]],
 }
 FEATURE_PRIORS = np.array([PRIORS_BY_FEATURE[feature] for feature in range(FEATURES)])
-# Variances return to the prior at these rates. The intercept drifts in every model, as daily cycles need.
-DRIFT = np.array([0.0, 0.0, 3.5e-4, 6e-4])
-FEATURE_DRIFT = np.array([0.0, 0.0, 1.5e-5, 1.5e-5])
-INTERCEPT_DRIFT = np.array([1e-6, 1e-6, 3e-5, 3e-5])
-# The steady models forget too, at up to these rates, but only while the drifting ones forecast better.
-FORGETTING, INTERCEPT_FORGETTING = 5e-4, 2e-5
 NEW_EXPERT_DEVIATION = 3.0  # A new expert's score is this uncertain, so that optimism gives it a trial.
 
 MAX_STEP = 6.0  # This is in log-odds. A model that is sure and wrong would otherwise overshoot.
-SURPRISE_INFORMATION = (
-    0.2  # This share of a surprise counts as information, so that a few do not swing a model.
-)
-RARE_INFORMATION = 0.015  # Drift slows with the information in a round, but only down to about this much.
+# This share of a surprise counts as information, so that a few do not swing a model.
+SURPRISE_INFORMATION = 0.35
 HIGHEST_SCORE = 30.0
 MAX_PAIRS = 1 << 16  # Past this, actions share their pairs' coefficients.
 
@@ -134,26 +125,25 @@ class Regression(NamedTuple):
             variance = variance + slope * slope * load(self.features, feature, VARIANCE)
         return variance
 
+    def intercept(self) -> float:
+        """Return the first model's."""
+        return float(self.features[OFFERED, MEAN, 0])
+
     def allow_for(self, change: float) -> None:
         """Undo a `change` in the offset, as far as the intercept has already been learned."""
         learned = 1.0 - load(self.features, OFFERED, VARIANCE) / load(FEATURE_PRIORS, OFFERED, VARIANCE)
         store(load(self.features, OFFERED, MEAN) - change * learned, self.features, OFFERED, MEAN)
 
     def update(
-        self, advice: Advice, features: Floats, step: Lanes, shrink: Lanes, elapsed: float, weights: Lanes
+        self, advice: Advice, features: Floats, step: Lanes, shrink: Lanes, drifts: tuple[Lanes, Lanes, Lanes]
     ) -> None:
-        """Take one Kalman step along `slopes`, and drift for `elapsed` rounds. `weights` are the models'."""
-        slopes, count, steady = self.slopes, len(self.odds), 1.0 - load(DRIFTING)
-        drifting_weight, zero = across(weights * load(DRIFTING)), 0.0 * steady
-        forgetting = steady * (FORGETTING * drifting_weight**4)
+        """Take one Kalman step along `slopes`, and then drift at the rates that `drift_rates` gave."""
+        slopes, count, zero = self.slopes, len(self.odds), 0.0 * step
+        of_intercept, of_features, drift = drifts
         for feature in range(FEATURES):
-            if feature == OFFERED:
-                drift = load(INTERCEPT_DRIFT) + steady * (INTERCEPT_FORGETTING * drifting_weight)
-            else:
-                drift = load(FEATURE_DRIFT) + forgetting
             prior, slope = load(FEATURE_PRIORS, feature, VARIANCE), load(slopes, count + feature)
-            adjust(self.features, feature, slope, step, shrink, prior, elapsed * drift)
-        drift = elapsed * (load(DRIFT) + forgetting)
+            rate = of_intercept if feature == OFFERED else of_features
+            adjust(self.features, feature, slope, step, shrink, prior, rate)
         for a in range(count):
             if feature_of(features, OFFERED, a):
                 adjust(self.actions, a, load(slopes, a), step, shrink, load(PRIOR_VARIANCES, ACTION), drift)
@@ -188,12 +178,6 @@ def kalman_step(
     damping = 1.0 / (dispersion + information * variance)
     step = clip(error * damping * variance, -MAX_STEP, MAX_STEP) / variance
     return step, max(rounds, 0.0) * information * damping
-
-
-@kernel
-def drift_time(mean: float, dispersion: float) -> float:
-    """Return how much of a round's drift applies. With rare rewards, the whole would leave only noise."""
-    return min((mean * (1 - mean) / dispersion + RARE_INFORMATION) / (0.25 + RARE_INFORMATION), 1.0)
 
 
 @kernel
