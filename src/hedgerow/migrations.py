@@ -156,7 +156,7 @@ def name_auto(old: Data) -> Data:
         "model_weights": fields["learned.credence"],
         "sums": picked(sums, "rounds rewards squares errors mean dispersion", step="stamp")
         | {"log_odds": log_odds},
-        "levels": dict.fromkeys(("recent", "earlier"), log_odds[0] + by_feature[0, 0, 0]),
+        "levels": dict.fromkeys(("recent", "earlier"), log_odds + by_feature[0, 0, 0]),
         "experience": picked(sums[0], "choices", outcomes="rounds")
         | {"decisions": sums[0]["stamp"] - sums[0]["rounds"]},
     }

@@ -92,7 +92,7 @@ def test_the_wait_is_the_age_by_which_three_in_four_successes_have_come(mean_del
     )
     serve(bandit, range(600), outcomes)
     expected = mean_delay * math.log(1 / LATE_SHARE)
-    assert engine(bandit).ledger.delay.totals["patience"] == pytest.approx(expected, rel=0.3)
+    assert engine(bandit).ledger.delay.totals["wait"] == pytest.approx(expected, rel=0.3)
 
 
 @pytest.mark.parametrize("seed", range(8))

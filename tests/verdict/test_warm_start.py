@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from driving import state
 
 import hedgerow as hr
 from hedgerow.errors import InputError, UnsupportedError
@@ -99,12 +100,13 @@ def test_without_experts_it_corrects_for_the_logger_in_a_vowpal_wabbit_file(tmp_
     assert bandit.weights[1] > 0.95
 
 
-def test_a_bad_row_changes_nothing_unless_it_is_skipped():
-    bandit, log = hr.Bandit(ACTIONS, EXPERTS, "adaptive"), logged(200_000)[0]
+def test_a_bad_row_changes_nothing_unless_it_is_skipped(bandit):
+    log, before = logged(200_000)[0], state(bandit)
     log[199_999, "knows"] = "purple"
     with pytest.raises(InputError, match="row 200000"):
         bandit.warm_start(log)
     assert bandit.weights.tolist() == [1 / 3] * 3
+    assert state(bandit) == before
     assert sorted(bandit.warm_start(log, skip_bad_rows=True).values()) == [1, 199_999]
 
 

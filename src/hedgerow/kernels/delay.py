@@ -32,12 +32,12 @@ TOTALS = np.dtype(
     [
         ("waves", "i8"),
         ("wave_start", "i8"),  # This many decisions came before the latest wave.
-        ("usual_gap", "f8"),  # This is a fading maximum of the decisions between two waves.
+        ("usual_batch", "f8"),  # This is a fading maximum of the decisions between two waves.
         ("reports", "i8"),
         ("first_loss", "f8"),
         ("losses_vary", "i8"),  # Until they do, only silence tells the actions apart.
         ("silent_share", "f8"),  # This share of recent decisions had no report when their turn came.
-        ("patience", "f8"),  # A silent decision is learned at the default once it is this old.
+        ("wait", "f8"),  # A silent decision is learned at the default once it is this old.
         ("next_fit", "i8"),
     ]
 )
@@ -80,7 +80,7 @@ class DelayModel(NamedTuple):
         if number < outage["stop"]:
             outage["received"] += 1 / entry["probability"]
             outage["received_at"] = decisions
-            age = min(age, totals["patience"])  # A backlog says nothing about the usual delays.
+            age = min(age, totals["wait"])  # A backlog says nothing about the usual delays.
         if is_success:
             bin = 0
             while age > 1 << bin:
@@ -101,18 +101,18 @@ class DelayModel(NamedTuple):
     def refresh(self) -> None:
         totals = self.totals
         if totals["waves"] >= totals["next_fit"]:
-            totals["patience"] = fit_patience(self)
+            totals["wait"] = fit_wait(self)
             totals["next_fit"] = totals["waves"] + 1 + min(totals["waves"] // 16, 256)
 
     def turn(self, number: int, entry: Record, decisions: int) -> int:
         """Return what to do with the oldest decision that has not had its turn."""
         totals, outage = self.totals, self.outage
         if number >= outage["stop"]:
-            return LEARN if totals["waves"] - entry["wave"] >= totals["patience"] else WAIT
+            return LEARN if totals["waves"] - entry["wave"] >= totals["wait"] else WAIT
         is_complete = outage["received"] >= outage["expected"] / 2
         if decisions >= outage["deadline"]:
             return LEARN if is_complete else SKIP
-        return LEARN if is_complete and decisions - outage["received_at"] > totals["usual_gap"] else WAIT
+        return LEARN if is_complete and decisions - outage["received_at"] > totals["usual_batch"] else WAIT
 
     def export_state(self) -> State:
         tables = {"plays": self.plays, "past_plays": self.past_plays, "successes": self.successes}
@@ -134,14 +134,14 @@ def usual_batch(usual: float, latest: float) -> float:
 def start_wave(model: DelayModel, decisions: int) -> None:
     """Advance the clock. If the gap since the last wave was far longer than usual, it was an outage."""
     totals, outage = model.totals, model.outage
-    gap, usual = decisions - totals["wave_start"], totals["usual_gap"]
+    gap, usual = decisions - totals["wave_start"], totals["usual_batch"]
     missing = (gap - OUTAGE_BATCHES * usual) * totals["reports"] / max(model.plays[POOL] - gap, 1.0)
     if totals["reports"] >= MIN_REPORTS and missing >= MIN_REPORTS:
         if decisions - gap >= outage["deadline"]:
             outage["expected"] = outage["received"] = 0.0
         outage["stop"], outage["deadline"] = decisions, decisions + gap
         outage["expected"] += missing
-    totals["usual_gap"] = usual_batch(usual, gap)
+    totals["usual_batch"] = usual_batch(usual, gap)
     totals["waves"] += 1
     totals["wave_start"] = decisions
     for bin in range(BINS):
@@ -168,23 +168,23 @@ def between(start: float, end: float, share: float) -> float:
 
 
 @kernel
-def fit_patience(model: DelayModel) -> float:
+def fit_wait(model: DelayModel) -> float:
     """Return the age by which nearly all successes have come, for the action whose successes are slowest."""
     if not model.totals["waves"]:
         return math.inf
     bins = 1
     while model.totals["waves"] > 1 << (bins - 1):
         bins += 1
-    patience = group_patience(model, POOL, bins, 1.0)
+    wait = group_wait(model, POOL, bins, 1.0)
     copy(model.rates[0], model.rates[1])
     prior = PRIOR_SUCCESSES * model.plays[POOL] / max(model.totals["reports"], 1)
     for group in range(1, len(model.plays)):
-        patience = max(patience, group_patience(model, group, bins, prior))
-    return patience
+        wait = max(wait, group_wait(model, group, bins, prior))
+    return wait
 
 
 @kernel
-def group_patience(model: DelayModel, group: int, bins: int, prior: float) -> float:
+def group_wait(model: DelayModel, group: int, bins: int, prior: float) -> float:
     """Estimate a group's rate of success at each age, with `prior` decisions at the pool's, and return its wait.
 
     If the rewards' values vary, they teach by themselves and a wrong presumption would drown them. So as many

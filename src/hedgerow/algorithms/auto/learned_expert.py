@@ -58,7 +58,7 @@ class LearnedExpert(NamedTuple):
     model_weights: Floats  # [model]
     sums: Records
     experience: Record
-    levels: Record
+    levels: Records
     proposal: Floats  # [K] Its advice.
     losses: Floats  # [K] Its forecast of each action's loss.
     optimistic_rewards: Floats  # [K, model] Forecasts of the reward, raised by their uncertainty.
@@ -144,7 +144,7 @@ def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, rewa
     step, shrink = kalman_step(odds, variance, change, count, mean, dispersion)
     varying = Advice(round.advice.form, expert.fixed_rules.picks, round.advice.shares)
     level, information = sums["log_odds"] + regression.intercept(), mean * (1 - mean) / dispersion
-    moved = movement(expert.levels, level, sums["rounds"], information)
+    moved = movement(expert.levels[0], level, sums["rounds"], information)
     regression.update(varying, features, step, shrink, drift_rates(model_weights, moved, information))
 
 
@@ -166,7 +166,7 @@ def new_learned_expert(problem: Problem) -> LearnedExpert:
     features = new_features(problem.prior_weights, problem.actions)
     learned = new_fixed_rules(problem.experts), features, regression, MODEL_PRIORS.copy()
     return LearnedExpert(
-        *learned, sums, new_record(EXPERIENCE), new_record(LEVELS), *scratch(problem.actions)
+        *learned, sums, new_record(EXPERIENCE), np.zeros(1, LEVELS), *scratch(problem.actions)
     )
 
 
