@@ -61,8 +61,9 @@ def test_slow_clicks_are_waited_for_when_only_clicks_are_reported():
     assert mean_share(outcomes) > 0.8
 
 
-def test_scores_that_are_lost_at_random_leave_the_ranking_alone():
-    outcomes = scores(np.random.default_rng(0), (0.5, 0.65), (3, 3), lost=0.25)
+@pytest.mark.parametrize("lost", [0.08, 0.25, 0.5])
+def test_scores_that_are_lost_at_random_leave_the_ranking_alone(lost):
+    outcomes = scores(np.random.default_rng(0), (0.3, 0.4), (4, 4), lost=lost)
     assert mean_share(outcomes, bounds=(-1, 1)) > 0.8
 
 

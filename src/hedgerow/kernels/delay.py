@@ -24,7 +24,7 @@ PRIOR_SUCCESSES = 5.0  # An action's delays are shrunk towards the pool's by thi
 LATE_SHARE, LATE_SHARE_IF_VARIED = 0.25, 0.1
 MIN_FAILURE_RATE = 0.05  # This keeps the wait finite where every reward comes.
 # If more decisions than this are silent, outcomes are learned in the order of the decisions.
-COMMON_SILENCE = 0.15
+COMMON_SILENCE = 0.03
 OUTAGE_BATCHES = 3  # A gap between reports that is this many times the usual one may be an outage.
 MIN_REPORTS = 10  # No outage is declared before this many reports, or with fewer than this many missing.
 
