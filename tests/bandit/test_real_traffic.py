@@ -189,7 +189,7 @@ def test_a_batch_rewarded_in_reverse_is_not_taken_for_silence(name):
     bandit = make(name, 4)
     decisions = bandit.choose_many(200)
     bandit.update_many(decisions.ids[::-1], [0.5] * 200)
-    assert engine(bandit).ledger.cursor["next_turn"] == 200
+    assert engine(bandit).ledger.delay.totals["silent_share"] == 0
 
 
 def test_memory_bounds_what_is_pending(monkeypatch):

@@ -94,10 +94,8 @@ def _by_position(log: Log, policies: dict[int, Any], experts: NameIndex) -> Advi
 def _learn(state: BanditState, log: Log, rows: Advised) -> int:
     problem, (worst, best), learned = state.driver.problem, log.bounds, 0
     memo, sampler = state.algorithm.memo_size(problem), new_sampler(0, problem.experts, problem.actions)
-    learner, retired = (
-        state.algorithm.offline_learner(state.driver.engine.learner),
-        state.driver.engine.retired,
-    )
+    engine = state.driver.engine
+    learner = state.algorithm.offline_learner(engine.learner)
     for batch, given in rows:
         form = SOFT if given.ndim == 3 else PICKED
         scratch = new_rounds(1, 0, problem.experts, problem.actions, memo, form)
@@ -106,6 +104,6 @@ def _learn(state: BanditState, log: Log, rows: Advised) -> int:
         probabilities = np.maximum(batch.rows["probability"].to_numpy(), 1 / heaviest)
         losses = ((best - batch.rows["reward"].to_numpy()) / (best - worst)).clip(0, 1)
         actions = batch.rows["code"].to_numpy().astype(np.int64)
-        learn_offline(learner, scratch, sampler, retired, given, actions, probabilities, losses)
+        learn_offline(learner, scratch, sampler, engine.retired, given, actions, probabilities, losses)
         learned += len(batch)
     return learned

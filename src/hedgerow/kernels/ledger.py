@@ -95,9 +95,8 @@ class Ledger(NamedTuple):
         if entry["learned"] != LEARNED and self.policy["presumes"] and self.delay.learns_in_order():
             number = self.advance()
         elif entry["learned"] == SKIPPED and status == REWARDED:
-            entry["learned"] = (
-                NOT_YET  # Where nearly every decision is reported, a skipped one's report is fair.
-            )
+            # Where nearly every decision is reported, a skipped one's report is fair.
+            entry["learned"] = NOT_YET
         while number >= 0:
             self.learn(learner, number, self.rounds.entry(number)["loss"])
             number = self.advance()

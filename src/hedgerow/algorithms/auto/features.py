@@ -66,10 +66,8 @@ class Features(NamedTuple):
         if advice_varies:
             self.weigh(advice)
             advice.mix(self.weights, weighted)
-        else:
-            fill(
-                weighted, 0.0
-            )  # The records of fixed rules only repeat what their actions' coefficients say.
+        else:  # The records of fixed rules only repeat what their actions' coefficients say.
+            fill(weighted, 0.0)
         for a in range(actions):
             mass, top, top_weighted = mass + support[a], max(top, support[a]), max(top_weighted, weighted[a])
         # Votes are measured from the highest. Otherwise, playing only the favourite would seem to confirm that

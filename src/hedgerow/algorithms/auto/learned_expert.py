@@ -144,7 +144,7 @@ def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, rewa
     step, shrink = kalman_step(odds, variance, change, count, mean, dispersion)
     varying = Advice(round.advice.form, expert.fixed_rules.picks, round.advice.shares)
     level, information = sums["log_odds"] + regression.intercept(), mean * (1 - mean) / dispersion
-    moved = movement(expert.levels[0], level, max(lag, 0.0), sums["rounds"], information)
+    moved = movement(expert.levels[0], level, lag, sums["rounds"], information)
     regression.update(varying, features, step, shrink, drift_rates(model_weights, moved, information))
 
 
