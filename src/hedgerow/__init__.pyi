@@ -31,6 +31,7 @@ from .simulation.results import Results as Results
 from .simulation.simulate import simulate as simulate
 from .simulation.sweeps.run import sweep as sweep
 from .theory.capacity import capacity as capacity
+from .verdict import Lift as Lift
 from .verdict import Verdict as Verdict
 
 __version__: str

@@ -59,12 +59,8 @@ def name_the_parts(old: Data) -> Data:
     if settings["incumbent"] is not None:
         settings["incumbent"] = (old["experts"] or old["actions"])[settings["incumbent"]]
     settings |= picked(old, "algorithm algorithm_settings seed actions experts priors")
-    sums = "gains losses gain_squares loss_squares awake weights weight_squares weighted_rewards forecast next_forecast"
-    totals = {"depth": "max_drop", "energy": "inverse_squares", "founders": "initial_experts"}
-    totals |= {"reserve": "spare_risk", "election": "next_reselection", "switch": "next_plan"}
     kinds = [kind for kind in ("actions", "experts") if old[kind]]
     next_turn = max(tally["presumed"], tally["head"])
-    comparisons = {"anchor": "reference", "successor": "next_reference", "seat": "follows_leader"}
     codes = entries["state"]
     parts = {
         "retired": {kind: np.isin(range(len(old[kind])), old[f"retired_{kind}"]) for kind in kinds},
@@ -77,12 +73,7 @@ def name_the_parts(old: Data) -> Data:
             "cursor": picked(tally, "now", oldest_pending="head") | {"next_turn": next_turn},
         },
         "delay": {"totals": {"wave_start": tally["decisions"]}},
-        "evidence": {
-            "totals": renamed(old["evidence.totals"], owed="deferred", **totals),
-            "experts": dict(zip(sums.split(), old["evidence.experts"][3:], strict=True)),
-            "comparisons": renamed(old["evidence.duels"], **comparisons),
-            "leads": dict(zip(("shared", "sums", "squares"), old["evidence.leads"], strict=True)),
-        },
+        "evidence": name_the_evidence(old),
         "decisions": {
             "form": old["form"],
             # Status 1 was a pending decision that had been learned at the default.
@@ -100,6 +91,50 @@ def name_the_parts(old: Data) -> Data:
         "in_losses": bool(tally["in_losses"]),
         "next_reallocation": int(tally["review"]),
     }
+
+
+def name_the_evidence(old: Data) -> Data:
+    """The old values become the forecasts of the doubly robust estimates. Lifts were not kept."""
+    names = "gains losses gain_squares loss_squares awake weights weight_squares weighted_rewards"
+    names += " forecast next_forecast"
+    sums, totals = dict(zip(names.split(), old["evidence.experts"][3:], strict=True)), old["evidence.totals"]
+    owed, duels, leads = totals["owed"][0], old["evidence.duels"], old["evidence.leads"]
+    gains, losses, awake = sums["gains"].clip(0), sums["losses"].clip(0), sums["awake"] + owed[0]
+    sums |= {"estimated": awake, "expectations": awake * (gains + 1e-9) / (gains + losses + 2e-9)}
+    sums |= picked(sums, "", residual_weights="weights", residual_squares="weight_squares")
+    sums["absent"] = (totals["weight"] - awake) * (np.arange(len(awake)) >= totals["founders"])
+    kept = "rounds weight gate mean baselines band_plays band_rewards"
+    others = {
+        "max_drop": "depth",
+        "inverse_squares": "energy",
+        "initial_experts": "founders",
+        "next_plan": "switch",
+    }
+    lines = {"shared": 0, "sums": 1, "squares": 2, "estimated_shared": 0, "estimated": 1}
+    fixed = ~duels["seat"]
+    return {
+        "totals": picked(totals, kept, estimated="weight", **others) | {"spare_risk": np.array([0.5])},
+        "experts": sums,
+        "deferred": dict(zip(("awake", "gain_squares", "loss_squares"), owed[:, None], strict=True)),
+        "comparisons": picked(duels[fixed], "reverse risk", reference="anchor"),
+        "leads": {name: leads[line, fixed] for name, line in lines.items()},
+        "trials": leader_on_trial(duels[~fixed], leads[:, ~fixed], totals["depth"][0], sums["next_forecast"]),
+    }
+
+
+def leader_on_trial(duels: Any, leads: Any, depth: float, values: Any) -> Data:
+    """Among many experts, two leaders were compared with the rest. The better one's sums bound a bet's wealth."""
+    if not (duels["anchor"] >= 0).any():
+        return {"logs": np.zeros((1, len(values), 4))}
+    best = [np.argmax(np.where(duels["anchor"] >= 0, values[duels["anchor"]], -1))]
+    (shared, sums, squares), stake = leads[:, best], min(1 / depth, 0.45)
+    bets = stake * np.array([0.9, 0.33, 0.12, 0.04])
+    logs = bets * sums[..., None] + (np.log1p(-bets * depth) + bets * depth) / depth**2 * squares[..., None]
+    lane = ((logs - 7) / bets).argmax(axis=2)
+    peak = np.take_along_axis(logs, lane[..., None], 2)[..., 0] - np.log(4)
+    pairs = {"rounds": shared, "staked": stake * shared, "lead": sums, "squares": squares, "peak": peak}
+    slots = {"candidate": duels["anchor"][best], "risk": np.array([0.25])}
+    return {"slots": slots, "pairs": pairs | {"slope": bets[lane] * shared}, "logs": logs}
 
 
 def simple_learner(kind: str, names: str, **others: str) -> None:

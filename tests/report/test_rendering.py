@@ -4,7 +4,8 @@ import matplotlib
 import pytest
 from rich.console import Console
 
-from hedgerow.report.blocks import Caution, Chart, Facts, Lead, Note, Section, TableBlock, number
+from hedgerow.phrases import number
+from hedgerow.report.blocks import Caution, Chart, Facts, Lead, Note, Section, TableBlock
 from hedgerow.report.page import render_fragment, render_page
 from hedgerow.report.plots import legend, new_plot
 from hedgerow.report.text import print_blocks

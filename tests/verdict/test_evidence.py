@@ -9,7 +9,7 @@ from hedgerow.errors import InputError
 from hedgerow.kernels.advice import PICKED, PLAIN, SOFT, Advice
 from hedgerow.kernels.evidence import layout, plan
 from hedgerow.kernels.evidence.boundary import BETS, PRIOR, margins
-from hedgerow.kernels.evidence.scoring import PENDING, Observation
+from hedgerow.kernels.evidence.observation import PENDING, Observation
 from hedgerow.verdict import Leaderboard, feed, resize, start
 from hedgerow.verdict.accumulate import expert_sums
 

@@ -13,6 +13,7 @@ from hedgerow.kernels.arrays import Flags, Floats
 from hedgerow.kernels.restricted import RestrictedLearner, new_restricted_learner
 from hedgerow.kernels.rounds import CompiledLearner
 from hedgerow.theory.bounds import Bound
+from hedgerow.verdict.result import Amount
 
 ALGORITHMS: dict[str, type["Algorithm"]] = {}
 
@@ -61,6 +62,8 @@ class Algorithm(ABC):
     takes_priors: ClassVar[bool] = False
     takes_floors: ClassVar[bool] = False  # It still learns when some traffic is reserved, also for exploring.
     takes_warm_start: ClassVar[bool] = False  # It can learn from another policy's choices.
+    # Its memo starts with each action's forecast reward, and it calls `Sampler.top_up` for explore="auto".
+    forecasts: ClassVar[bool] = False
     # This says why it cannot play under restricted advice. One that can needs only `weigh`, and `learn` with a
     # memo of zeros and the advice about the played action.
     not_restricted: ClassVar[str | None] = "it has no rule for choosing an expert unseen"
@@ -95,6 +98,10 @@ class Algorithm(ABC):
         Args:
             problem: The numbers of `experts` and `actions`, and the priors.
         """
+
+    def exploring(self, explore: Amount) -> Amount:
+        """Return what it does with this `explore` setting. Only an algorithm that forecasts explores by itself."""
+        return explore if (self.forecasts if explore == "auto" else self.takes_floors) else 0.0
 
     def require(self, ability: str, feature: str) -> None:
         """Raise `UnsupportedError`, which names `feature`, unless the class variable `ability` is set."""

@@ -12,13 +12,14 @@ from hedgerow.bandit.backends import Backend, MemoryBackend
 from hedgerow.core import changes, serialization
 from hedgerow.core.parsing import AdviceLike, Eligible
 from hedgerow.core.requests import Cancellation, Outcome, OutcomeBatch, Request, RequestBatch
-from hedgerow.core.settings import DAY, Missing
+from hedgerow.core.settings import Missing
 from hedgerow.core.types import Counts, Decision, DecisionId, Decisions, Name, Receipt
 from hedgerow.data.request_frames import by_position
 from hedgerow.errors import InputError
 from hedgerow.files import replacing
 from hedgerow.kernels.arrays import Floats
-from hedgerow.verdict import Verdict
+from hedgerow.verdict import Lift, Verdict
+from hedgerow.verdict.result import Amount
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,24 +29,27 @@ class Bandit:
     """A learner that picks among actions, with or without the advice of experts. Threads may share it.
 
     A call that raises `InputError` has changed nothing. With a `store`, any call may also raise `StorageError`.
+    A setting that is left out has its default or, if the bandit is already in the store, its stored value.
 
     Args:
         actions: A count, or a list of names.
         experts: A count, or a list of names. Without experts, each action is its own expert.
         algorithm: An algorithm or its name. The default is `Auto`.
         seed: The seed of the draws. The default is a random one.
-        bounds: The lowest and the highest reward, or loss.
-        window: How long a decision waits for its reward, in seconds or as a `timedelta`.
-        missing: What a decision gets when its window closes: the "worst" reward, a number, or "discard".
-        max_pending: Past this many pending decisions, the oldest stops waiting early.
+        bounds: The lowest and the highest reward, or loss. The default is (0, 1).
+        window: How long a decision waits for its reward, in seconds or as a `timedelta`. The default is a day.
+        missing: What a decision gets when its window closes: by default the "worst" reward, or a number, or "discard".
+        max_pending: Past this many pending decisions, by default a million, the oldest stops waiting early.
         remember: Retries and repeats are recognised among this many latest decisions, and back to the oldest
-            pending one. A store recognises older ones too.
+            pending one. The default is 100,000. A store recognises older ones too.
         priors: Some experts' shares of the weight at the start, by name.
         floors: Some experts' shares of the traffic, which they keep however they do, by name.
-        incumbent: The expert from which the leaderboard shows differences.
+        incumbent: The expert from which the leaderboard shows differences, and the lift is measured.
         tolerance: How far short of the best an expert may be and still be good enough, in the reward's units.
-        confidence: The confidence of the intervals and the verdict.
-        explore: The largest share of the traffic to spend on reaching a verdict sooner.
+            The default, "auto", is about 3% of the rewards' standard deviation.
+        confidence: The confidence of the intervals and the verdict. The default is 0.95.
+        explore: The share of the traffic to spend on reaching a verdict, until there is one. With the default,
+            "auto", `Auto` spends what the open questions need, and other algorithms nothing.
         clock: A function that gives the time in seconds. The default ignores jumps of the system's clock.
         store: A SQLite file or a PostgreSQL URL. Every call is then on disk before it returns, and processes can
             share the bandit.
@@ -75,28 +79,30 @@ class Bandit:
         algorithm: Algorithm | type[Algorithm] | str | None = None,
         seed: int | None = None,
         *,
-        bounds: tuple[float, float] = (0.0, 1.0),
-        window: float | timedelta = DAY,
-        missing: Missing = "worst",
-        max_pending: int = 1_000_000,
-        remember: int = 100_000,
+        bounds: tuple[float, float] | None = None,
+        window: float | timedelta | None = None,
+        missing: Missing | None = None,
+        max_pending: int | None = None,
+        remember: int | None = None,
         priors: Mapping[Any, float] | None = None,
         floors: Mapping[Any, float] | None = None,
         incumbent: Name | None = None,
-        tolerance: float = 0.0,
-        confidence: float = 0.95,
-        explore: float = 0.0,
+        tolerance: Amount | None = None,
+        confidence: float | None = None,
+        explore: Amount | None = None,
         clock: Callable[[], float] | None = None,
         store: str | os.PathLike[str] | None = None,
         name: str | None = None,
     ) -> None:
         if (store is None) != (name is None):
             raise InputError("a stored bandit needs both a store= and a name=")
-        state = changes.new_state(
-            actions, experts, algorithm, seed, bounds=bounds, window=window, missing=missing,
-            max_pending=max_pending, remember=remember, priors=priors, floors=floors, incumbent=incumbent,
-            tolerance=tolerance, confidence=confidence, explore=explore, clock=clock,
-        )  # fmt: skip
+        settings: dict[str, Any] = {
+            "algorithm": algorithm, "seed": seed, "bounds": bounds, "window": window, "missing": missing,
+            "max_pending": max_pending, "remember": remember, "priors": priors, "floors": floors,
+            "incumbent": incumbent, "tolerance": tolerance, "confidence": confidence, "explore": explore,
+        }  # fmt: skip
+        given = {setting: value for setting, value in settings.items() if value is not None}
+        state = changes.new_state(actions, experts, clock=clock, **given)
         if store is None or name is None:
             self._attach(MemoryBackend(state, clock))
         else:
@@ -104,7 +110,7 @@ class Bandit:
             from hedgerow.store.backend import StoredBackend
             from hedgerow.store.database import Database
 
-            self._attach(StoredBackend(Database(store), name, clock).create(state, any_seed=seed is None))
+            self._attach(StoredBackend(Database(store), name, clock).create(state, given))
 
     def choose(
         self,
@@ -307,11 +313,11 @@ class Bandit:
         with self._backend.locked:
             changes.set_floor(self._backend.state, name, share)
 
-    def set_explore(self, share: float) -> None:
+    def set_explore(self, share: Amount) -> None:
         """Change the `explore` setting.
 
         Args:
-            share: The largest share of the traffic, up to 0.95, to spend on reaching a verdict sooner.
+            share: The share of the traffic, up to 0.95, to spend on reaching a verdict, or "auto".
 
         Raises:
             InputError: The share is out of range.
@@ -367,7 +373,7 @@ class Bandit:
             position, board = state.incumbent(incumbent), state.leaderboard(confidence)
         return board.table(position)
 
-    def verdict(self, *, tolerance: float | None = None, confidence: float | None = None) -> Verdict:
+    def verdict(self, *, tolerance: Amount | None = None, confidence: float | None = None) -> Verdict:
         """Say which expert is best, or good enough, or why that cannot be told yet.
 
         Args:
@@ -382,8 +388,28 @@ class Bandit:
             UnsupportedError: The algorithm does not know the probabilities with which it plays.
         """
         with self._backend.locked:
-            settings, board = self._backend.state.settings, self._backend.state.leaderboard(confidence)
-        return board.verdict(settings.tolerance if tolerance is None else tolerance)
+            state = self._backend.state
+            settings, position, board = state.settings, state.incumbent(), state.leaderboard(confidence)
+        return board.verdict(settings.tolerance if tolerance is None else tolerance, position)
+
+    def lift(self, incumbent: Name | None = None, *, confidence: float | None = None) -> Lift:
+        """Estimate what the traffic has earned over following the incumbent.
+
+        Args:
+            incumbent: The expert to compare with, in place of the bandit's own.
+            confidence: The interval's confidence, in place of the bandit's own.
+
+        Returns:
+            The gain for each decision, with an interval, and in total. It prints as a sentence.
+
+        Raises:
+            InputError: There is no incumbent, or an argument is invalid.
+            UnsupportedError: The algorithm does not know the probabilities with which it plays.
+        """
+        with self._backend.locked:
+            state = self._backend.state
+            position, board = state.incumbent(incumbent), state.leaderboard(confidence)
+        return board.lift(position)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything, pending decisions included. A crash leaves the old file or the new one.

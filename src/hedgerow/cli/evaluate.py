@@ -3,7 +3,19 @@
 from pathlib import Path
 from typing import Annotated
 
-from hedgerow.cli.options import AsJson, Bounds, Names, ReportPath, Sheet, Text, argument, flag, option
+from hedgerow.cli.options import (
+    AsJson,
+    Bounds,
+    Names,
+    ReportPath,
+    Sheet,
+    Text,
+    Tolerance,
+    argument,
+    auto_or_number,
+    flag,
+    option,
+)
 from hedgerow.cli.output import check_output, progress, show_result, split_names
 
 POLICIES = "Columns, or logged, uniform, always:ACTION, played:COLUMN. By default, every column of advice."
@@ -27,8 +39,9 @@ def evaluate(
     format: Annotated[Text, option("NAME", FORMATS)] = None,
     sheet: Sheet = None,
     incumbent: Annotated[Text, option("POLICY", "Show differences from this one.")] = None,
-    tolerance: Annotated[float, option("X", "How far short of the best is good enough.")] = 0.0,
+    tolerance: Tolerance = "auto",
     confidence: Annotated[float, option("LEVEL", "Of the intervals and the verdict.")] = 0.95,
+    fixed_sample: Annotated[bool, flag("--fixed-sample", "Narrower intervals, for a single look.")] = False,
     report: ReportPath = None,
     as_json: AsJson = False,
 ) -> None:
@@ -60,8 +73,9 @@ def evaluate(
             format=format,
             sheet=sheet,
             incumbent=incumbent,
-            tolerance=tolerance,
+            tolerance=auto_or_number(tolerance),
             confidence=confidence,
+            fixed_sample=fixed_sample,
             progress=lambda rows: advance(rows, None),
         )
     if report:

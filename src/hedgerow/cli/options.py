@@ -30,3 +30,12 @@ Bounds = Annotated[tuple[float, float] | None, option("LOW HIGH", "The range of 
 Sheet = Annotated[Text, option("NAME", "The sheet of a workbook.")]
 Store = Annotated[str, option("URL", "A SQLite file, or postgresql://USER@HOST/DB.", envvar="HEDGEROW_STORE")]
 DEFAULT_STORE = "hedgerow.db"
+Tolerance = Annotated[str, option("auto|X", "How far short of the best is good enough.")]
+
+
+def auto_or_number(text: str) -> Any:
+    """Return the number that `text` spells. Other text is left for the library to accept or refuse."""
+    try:
+        return float(text)
+    except ValueError:
+        return text

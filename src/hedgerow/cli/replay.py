@@ -2,7 +2,18 @@
 
 from typing import Annotated
 
-from hedgerow.cli.options import AsJson, Bounds, Names, ReportPath, Sheet, Text, Workers, option
+from hedgerow.cli.options import (
+    AsJson,
+    Bounds,
+    Names,
+    ReportPath,
+    Sheet,
+    Text,
+    Tolerance,
+    Workers,
+    auto_or_number,
+    option,
+)
 from hedgerow.cli.output import check_output, progress, show_result, split_names
 from hedgerow.cli.table_options import ExactNames, Experts, File, Ignore, Rows
 from hedgerow.report.blocks import Note
@@ -17,6 +28,9 @@ def replay(
     algorithm: Annotated[Names, option("NAME", ALGORITHM)] = None,
     seeds: Annotated[int, option("N", "Runs of each learner.", min=1)] = 8,
     delay: Annotated[int, option("N", "Outcomes arrive N rounds late.", min=0)] = 0,
+    incumbent: Annotated[Text, option("EXPERT", "Show the lift over this one.")] = None,
+    explore: Annotated[str, option("auto|SHARE", "The traffic spent on a verdict; 0 for none.")] = "auto",
+    tolerance: Tolerance = "auto",
     experts: Experts = None,
     ignore: Ignore = None,
     bounds: Bounds = None,
@@ -46,7 +60,10 @@ def replay(
     with progress("Replaying (the first run compiles)") as advance:
         from hedgerow.simulation.replay.run import replay_table
 
-        results = replay_table(table, algorithms, seeds, delay=delay, workers=workers, progress=advance)
+        aim = auto_or_number(explore), auto_or_number(tolerance)
+        results = replay_table(
+            table, algorithms, seeds, incumbent, *aim, delay=delay, workers=workers, progress=advance
+        )
     if report:
         results.report(report)
     notes = [Note(f"Wrote {report}.")] if report else []

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from hedgerow.cli.options import DEFAULT_STORE, AsJson, Store, argument, option
 from hedgerow.cli.output import check_output, progress, show_result
-from hedgerow.report.blocks import count
+from hedgerow.phrases import count
 
 BanditName = Annotated[str, argument("BANDIT", "The bandit's name.")]
 

@@ -19,7 +19,7 @@ from hedgerow.core.types import Counts, Decision, DecisionId, Decisions, Name, R
 from hedgerow.data.request_frames import FrameReader, Members, plain_row
 from hedgerow.errors import InputError
 from hedgerow.protocol import messages as m
-from hedgerow.verdict.result import Verdict
+from hedgerow.verdict.result import NO_INCUMBENT, Amount, Lift, Verdict
 
 if TYPE_CHECKING:
     import polars as pl
@@ -284,7 +284,7 @@ class Client:
         """
         self._send(m.BanditResponse, "POST", "/floors", {"name": name, "share": share})
 
-    def set_explore(self, share: float) -> None:
+    def set_explore(self, share: Amount) -> None:
         """Change the share of the traffic that is spent on reaching a verdict sooner.
 
         Args:
@@ -315,7 +315,7 @@ class Client:
         rows = self._leaderboard(incumbent=incumbent, confidence=confidence).rows
         return pl.DataFrame(rows, infer_schema_length=None).cast({pl.Null: pl.Float64})
 
-    def verdict(self, *, tolerance: float | None = None, confidence: float | None = None) -> Verdict:
+    def verdict(self, *, tolerance: Amount | None = None, confidence: float | None = None) -> Verdict:
         """Say which expert is best or good enough, or why that cannot be told yet.
 
         Args:
@@ -329,6 +329,23 @@ class Client:
             InputError: An argument is out of range.
         """
         return self._leaderboard(tolerance=tolerance, confidence=confidence).verdict
+
+    def lift(self, incumbent: Name | None = None, *, confidence: float | None = None) -> Lift:
+        """Estimate what the traffic has earned over following the incumbent.
+
+        Args:
+            incumbent: The expert to compare with. The default is the bandit's own setting.
+            confidence: The confidence level of the interval. The default is the bandit's own setting.
+
+        Returns:
+            The gain for each decision, with an interval, and in total.
+
+        Raises:
+            InputError: There is no incumbent, or an argument is invalid.
+        """
+        if lift := self._leaderboard(incumbent=incumbent, confidence=confidence).lift:
+            return lift
+        raise InputError(NO_INCUMBENT)
 
     def fetch(self, id: DecisionId) -> dict[str, Any]:
         """Look up a decision and what became of it.

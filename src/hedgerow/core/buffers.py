@@ -6,9 +6,9 @@ import numpy as np
 
 from hedgerow.algorithms import Problem
 from hedgerow.algorithms.state import memo_columns
-from hedgerow.core.assignment import assign
 from hedgerow.kernels.advice import PICKED, PLAIN, SOFT
 from hedgerow.kernels.arrays import State
+from hedgerow.kernels.assignment import assign
 from hedgerow.kernels.ledger import Ledger
 from hedgerow.kernels.rounds import ENTRY, RoundBuffer, distribution_size, new_rounds
 
@@ -20,7 +20,9 @@ MIN_ENTRIES = 1024
 
 def decision_bytes(problem: Problem, memo: int, form: int) -> int:
     advice = problem.experts * (4 * (form >= PICKED) + 8 * problem.actions * (form == SOFT))
-    return ENTRY.itemsize + advice + 8 * (memo + distribution_size(problem.experts, problem.actions, form))
+    return (
+        ENTRY.itemsize + advice + 8 * (memo + distribution_size(problem.experts, problem.actions, form, memo))
+    )
 
 
 def max_span(problem: Problem, memo: int, form: int) -> int:
@@ -79,7 +81,10 @@ def import_decisions(
     whole, kept = stop - oldest, len(saved["entries"]["time"])
     rounds = new_buffer(problem, memo, saved["form"], whole, kept, oldest)
     assign(entries := np.zeros(kept, ENTRY), saved["entries"])
-    assign(columns(rounds, learner, slice(whole)), saved["whole"], resizing=resizing)
+    live, kept_whole = columns(rounds, learner, slice(whole)), dict(saved["whole"])
+    if not kept_whole["distributions"].size:
+        del kept_whole["distributions"]  # They stay unknown, whether or not there is room for them now.
+    assign(live, kept_whole, resizing=resizing)
     # A new action was asleep in the earlier rounds.
     if problem.experts > len(known := ledger.rounds.identity):
         forms = entries["form"][kept - whole :]

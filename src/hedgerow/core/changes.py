@@ -17,7 +17,8 @@ from hedgerow.core.settings import Settings
 from hedgerow.core.state import BanditState, Clock
 from hedgerow.core.types import Name
 from hedgerow.errors import InputError, UnsupportedError
-from hedgerow.kernels.sampler import EXPLORING
+from hedgerow.verdict.result import Amount
+from hedgerow.verdict.trial import reopen, reopen_all
 
 
 def new_state(
@@ -62,6 +63,7 @@ def add_expert(state: BanditState, name: Name, prior: float | None = None, floor
     driver.set_floors(floors)
     driver.set_retired(experts.retired)
     state.set_names(state.actions, experts)
+    change_line_up(state, experts.position(name))
     state.emit(events.ExpertAdded(name, None if prior is None else float(prior), float(floor)))
 
 
@@ -72,6 +74,7 @@ def retire_expert(state: BanditState, name: Name) -> None:
     state.driver.set_floors(
         floors_for(state.algorithm, experts, {name: 0}, state.driver.engine.sampler.floors)
     )
+    review_next(state)
     state.emit(events.ExpertRetired(name))
 
 
@@ -79,12 +82,16 @@ def add_action(state: BanditState, name: Name) -> None:
     if len(actions := state.actions.with_member(name)) > len(state.actions):
         grow(state, len(state.experts or actions), len(actions), None)
     state.set_names(actions, state.experts)
+    change_line_up(state, None if state.experts else actions.position(name))
     state.emit(events.ActionAdded(actions.checked(name)))
 
 
 def retire_action(state: BanditState, name: Name) -> None:
     state.emit(events.ActionRetired(state.actions.retire(name)))
     state.set_names(state.actions, state.experts)
+    if state.experts:
+        change_line_up(state, None)
+    review_next(state)
 
 
 def set_floor(state: BanditState, name: Name, share: float) -> None:
@@ -93,12 +100,11 @@ def set_floor(state: BanditState, name: Name, share: float) -> None:
     state.emit(events.FloorSet(name, float(share)))
 
 
-def set_explore(state: BanditState, share: float) -> None:
-    if (settings := replace(state.settings, explore=share)).explore:
+def set_explore(state: BanditState, share: Amount) -> None:
+    if (settings := replace(state.settings, explore=share)).explore not in (0, "auto"):
         state.algorithm.require("takes_floors", "explore")
-    state.settings, state.next_reallocation = settings, 0
-    state.driver.engine.sampler.reserved[EXPLORING] = 0
-    state.driver.pause()
+    state.settings = settings
+    review_next(state)
     state.emit(events.ExploreSet(settings.explore))
 
 
@@ -115,7 +121,24 @@ def grow(state: BanditState, experts: int, actions: int, prior: float | None) ->
         priors = with_new_expert(state.algorithm, old.prior_weights, state.weighed, prior)
         problem = replace(problem, priors=priors)
     state.driver.grow(problem, state.weighed.retired, state.records.first_in_memory(), state.now())
+
+
+def change_line_up(state: BanditState, joining: int | None) -> None:
+    """Reopen the verdict for an expert that joins or comes back, or else for all, whose actions have changed."""
+    tracker = state.driver.tracker
+    tracker.catch_up(state.driver.engine.ledger)
+    tracker.preview = None
+    if joining is None:
+        reopen_all(tracker.evidence)
+    else:
+        reopen(tracker.evidence, joining, state.decisions - tracker.counted)
+    review_next(state)
+
+
+def review_next(state: BanditState) -> None:
+    """Have the candidate chosen and the exploring aimed again before the next decision."""
     state.next_reallocation = 0
+    state.driver.pause()
 
 
 CHANGES: dict[type[events.Event], Callable[..., None]] = {
@@ -134,6 +157,6 @@ def replay(state: BanditState, event: events.Event) -> None:
         state.decide_parsed(event.advice, event.eligible, event.ids, (event.actions, event.probabilities))
     elif isinstance(event, events.OutcomesRecorded):
         state.record_parsed(event.numbers, event.losses, event.in_losses)
-        state.repeats.update(event.repeats)
+        state.note_repeats(event.repeats, event.late)
     else:
         CHANGES[type(event)](state, **msgspec.structs.asdict(event))

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from hedgerow import verdict
 from hedgerow.algorithms import Algorithm, Problem
 from hedgerow.core import buffers
-from hedgerow.core.assignment import assign
 from hedgerow.core.evidence import EvidenceTracker
 from hedgerow.core.parsing import ALL_ELIGIBLE, NO_ADVICE
 from hedgerow.core.settings import Settings
 from hedgerow.kernels import engine as entries
 from hedgerow.kernels.advice import ASLEEP, PICKED, PLAIN
 from hedgerow.kernels.arrays import Flags, Floats, Integers, State, padded
+from hedgerow.kernels.assignment import assign
 from hedgerow.kernels.compiler.jit import bind
 from hedgerow.kernels.compiler.pinning import pin
 from hedgerow.kernels.delay import new_delay_model
@@ -23,6 +23,7 @@ from hedgerow.kernels.engine import Engine
 from hedgerow.kernels.ledger import Ledger, new_ledger
 from hedgerow.kernels.rounds import new_rounds
 from hedgerow.kernels.sampler import FLOORS, new_sampler
+from hedgerow.verdict.settings import aim
 
 NONE_RETIRED = np.zeros(0, np.bool_)
 
@@ -50,7 +51,9 @@ class EngineDriver:
         # These are the entries for single calls, once they have been bound. The first is by the advice's dimensions.
         self.decide: list[Any] = [None] * 3
         self.record: Any = None
-        self.tracker = EvidenceTracker(verdict.start(problem.experts, problem.actions, incumbent))
+        evidence = verdict.start(problem.experts, problem.actions, incumbent, racing=algorithm.forecasts)
+        aim(evidence, settings.tolerance, settings.confidence, settings.bounds[1] - settings.bounds[0])
+        self.tracker = EvidenceTracker(evidence, 1 - settings.default_loss, algorithm.forecasts)
 
     def pin(self) -> Any:
         """Return the engine in the form that its entries take fastest. The first call compiles."""
@@ -133,6 +136,7 @@ class EngineDriver:
         # Everything is built first, so that an interrupt cannot leave parts of different sizes.
         engine = old._replace(learner=learner, sampler=sampler, ledger=ledger)
         self.engine, self.pinned, self.problem, self.tracker.evidence = engine, None, problem, evidence
+        self.tracker.preview = None
         self.pause()
         self.set_floors(padded(old.sampler.floors, (problem.experts,)))
 

@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from hedgerow.core.types import Name
+from hedgerow.verdict.result import Amount
 
 Array = Any  # Only an untyped field lets an array through msgspec.
 
@@ -42,6 +43,8 @@ class OutcomesRecorded(Event, tag="outcomes"):
     losses: Array
     in_losses: bool = False  # The caller reported losses, not rewards.
     repeats: dict[str, int] = {}
+    # Each late report has its decision's number, its action or -1 if that is forgotten, and its loss.
+    late: list[tuple[int, int, float]] = []
 
 
 class ExpertAdded(Event, tag="add-expert"):
@@ -68,4 +71,4 @@ class FloorSet(Event, tag="floor"):
 
 
 class ExploreSet(Event, tag="explore"):
-    share: float
+    share: Amount

@@ -1,41 +1,114 @@
 """Keeping a live bandit's evidence up to date, and reading it while rewards are outstanding."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from hedgerow.kernels.arrays import Floats, Records
 from hedgerow.kernels.compiler.jit import bind
-from hedgerow.kernels.evidence.counting import count
+from hedgerow.kernels.delay import reported_shares
+from hedgerow.kernels.evidence.counting import CLOSED, NEVER, PEEKING, PRESUMING, Counting, count
 from hedgerow.kernels.evidence.sums import Evidence
-from hedgerow.kernels.ledger import PENDING, Ledger
+from hedgerow.kernels.ledger import PENDING, SKIPPED, Ledger
 
 WIDTH = 5  # An interval is about this wide, divided by the square root of its rounds.
 MAX_PENDING_SHARE = 0.25  # At most this share of the counted rounds may be taken at their worst case.
+MAX_LAG = 256  # Exploring is aimed by a preview once the evidence is this many decisions behind the learner.
+MAX_PREVIEW_STEP = 65_536
 
 
 class EvidenceTracker:
-    def __init__(self, evidence: Evidence, counted: int = 0) -> None:
-        self.evidence, self.counted = evidence, counted  # The decisions before `counted` are in the evidence.
+    """The evidence holds the decisions before `counted`, which are all closed.
+
+    That can be a whole window behind. Exploring is then aimed by a `preview` of the decisions before `previewed`,
+    in which silence counts as the default. No figure that a user sees comes from it.
+    """
+
+    def __init__(self, evidence: Evidence, default: float, forecasts: bool) -> None:
+        self.evidence, self.counted, self._default, self._forecasts = evidence, 0, default, forecasts
+        self.preview: Evidence | None = None
+        self.previewed = self.preview_expires = 0
         self._count: Any = None
+
+    @property
+    def copies(self) -> list[Evidence]:
+        return [self.evidence] if self.preview is None else [self.evidence, self.preview]
 
     def catch_up(self, ledger: Ledger) -> None:
         """Count the decisions before the oldest pending one, which frees their slots in the buffers."""
         if self.counted < (oldest := int(ledger.cursor["oldest_pending"])):
-            self._count = self._count or bind(count, self.evidence, ledger.rounds, 0, 0, False)
+            how = self._counting(CLOSED)
+            self._count = self._count or bind(count, self.evidence, ledger.rounds, 0, 0, how)
             # Ctrl-C is raised as the compiled call returns, so a cursor that moved after it could count twice.
             first, self.counted = self.counted, oldest
-            self._count(self.evidence, ledger.rounds, first, oldest, False)
+            self._count(self.evidence, ledger.rounds, first, oldest, how)
+
+    def look_ahead(self, ledger: Ledger, *, is_exploring: bool) -> None:
+        """Bring the preview up to the decisions that the learner has learned, or drop it if it is not needed.
+
+        It starts afresh once the evidence has passed the last decision that explored, in case the two disagree.
+        """
+        self.catch_up(ledger)
+        stop = int(ledger.cursor["next_turn"] if ledger.policy["presumes"] else ledger.counts["decisions"])
+        if math.isnan(self._default):
+            stop -= min(
+                (stop - self.counted) // 4, 16 * MAX_LAG
+            )  # The latest rewards are still on their way.
+        if self.counted >= min(self.previewed, self.preview_expires) or stop - self.counted <= MAX_LAG:
+            self.preview = None
+        if stop - self.counted > MAX_LAG:
+            if self.preview is None:
+                self.preview, self.previewed, is_exploring = self.evidence.copy(), self.counted, True
+            if is_exploring:
+                self.preview_expires = int(ledger.counts["decisions"])
+            first, self.previewed = (
+                self.previewed,
+                min(max(stop, self.previewed), self.previewed + MAX_PREVIEW_STEP),
+            )
+            count(self.preview, ledger.rounds, first, self.previewed, self._counting(PRESUMING))
 
     def current(self, ledger: Ledger) -> Evidence:
-        """Return the evidence with as many later decisions as narrow it, the pending ones at their worst case."""
+        """Return a copy whose estimates use every reward so far, and whose bounds use as many as narrow them."""
         self.catch_up(ledger)
-        entries = ledger.rounds.entries
-        later = np.arange(self.counted, ledger.counts["decisions"]) % len(entries)
-        pending = np.cumsum(entries["status"][later] == PENDING)
-        rounds = self.evidence.totals["rounds"] + np.arange(len(pending) + 1)  # This is with 0, 1, 2... more.
-        shares = np.append(0, pending / rounds[1:])
-        widths = np.where(shares <= MAX_PENDING_SHARE, shares + WIDTH / np.sqrt(rounds.clip(1)), np.inf)
-        if not (more := int(widths.argmin())):
-            return self.evidence
-        count(copy := self.evidence.copy(), ledger.rounds, self.counted, self.counted + more, True)
-        return copy
+        result, numbers = self.evidence.copy(), np.arange(self.counted, ledger.counts["decisions"])
+        if len(numbers):
+            entries = ledger.rounds.entry(numbers)
+            bounded = _worth_bounding(entries["status"] == PENDING, int(result.totals[0]["rounds"]))
+            exposures = _exposures(ledger, numbers, entries)
+            more = max(bounded, len(np.trim_zeros(exposures, "b")))
+            how = self._counting(PEEKING)._replace(bounded=self.counted + bounded, exposures=exposures)
+            count(result, ledger.rounds, self.counted, self.counted + more, how)
+        return result
+
+    def _counting(self, mode: int) -> Counting:
+        return Counting(
+            mode, self._default, self._forecasts * len(self.evidence.outcomes), NEVER, np.zeros(0)
+        )
+
+
+def _worth_bounding(is_pending: Any, counted: int) -> int:
+    """Return how many of the next decisions give the narrowest bounds, with the pending ones at their worst case."""
+    rounds = counted + np.arange(len(is_pending) + 1)  # This is with 0, 1, 2... more.
+    shares = np.append(0, np.cumsum(is_pending) / rounds[1:])
+    widths = np.where(shares <= MAX_PENDING_SHARE, shares + WIDTH / np.sqrt(rounds.clip(1)), np.inf)
+    return int(widths.argmin())
+
+
+def _exposures(ledger: Ledger, numbers: Any, entries: Records) -> Floats:
+    """Return the chance that each decision's success would have been reported by now.
+
+    Where silence says nothing, that is 1 for a decision that has its reward and 0 for the rest.
+    """
+    is_closed: Floats = (entries["status"] != PENDING).astype(np.float64)
+    if math.isnan(ledger.policy["default_loss"]):
+        return is_closed
+    delay, exposures = ledger.delay, np.zeros(len(entries))
+    actions, waves = entries["action"].copy(), entries["wave"].copy()
+    if not reported_shares(delay, actions, waves, np.zeros(delay.successes.shape), exposures):
+        # The reports have not tailed off. If they are a minority, they may be just the successes.
+        answered = np.trim_zeros(is_closed, "b")
+        return is_closed if answered.sum() > len(answered) / 2 else exposures
+    is_due = numbers >= (ledger.cursor["next_turn"] if ledger.policy["presumes"] else delay.outage["stop"])
+    awaits_backlog = is_due & (numbers < delay.outage["stop"])
+    return np.where(awaits_backlog | (entries["learned"] == SKIPPED), 0.0, exposures)

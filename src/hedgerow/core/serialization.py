@@ -15,13 +15,14 @@ from hedgerow import migrations
 from hedgerow.algorithms import lookup
 from hedgerow.algorithms.state import learner_state
 from hedgerow.core import buffers
-from hedgerow.core.assignment import assign
 from hedgerow.core.names import NameIndex
 from hedgerow.core.records import DecisionStore, IdRecord
 from hedgerow.core.settings import Settings
 from hedgerow.core.state import BanditState, Clock
 from hedgerow.errors import StorageError
 from hedgerow.kernels.arrays import State
+from hedgerow.kernels.assignment import assign
+from hedgerow.verdict import shaped_like
 
 FORMAT = 2
 DAMAGE = (zipfile.BadZipFile, ValueError, LookupError, TypeError, EOFError, OSError, RuntimeError)
@@ -64,6 +65,13 @@ def export_state(state: BanditState) -> State:
     saved: State = components(state)
     saved["decisions"] = buffers.export_decisions(engine.ledger, engine.learner, first)
     saved["learner"]["memos"] = saved["decisions"]["whole"].pop("memos")  # They migrate with their learner.
+    if (tracker := state.driver.tracker).preview:
+        evidence = tracker.preview.export_state()
+        saved["preview"] = {
+            "evidence": evidence,
+            "stop": tracker.previewed,
+            "expires": tracker.preview_expires,
+        }
     return saved | {
         "format": FORMAT,
         "definition": definition(state),
@@ -87,16 +95,19 @@ def import_state(saved: State, clock: Clock | None, store: type[DecisionStore]) 
         clock,
         store,
     )
-    driver, parts = state.driver, {}
+    driver, tracker, parts = state.driver, state.driver.tracker, {}
     for name, live in components(state).items():
         parts[name] = dict(migrations.upgrade(live["kind"], saved[name], live["version"]))
     decisions = migrations.upgrade("decisions", saved["decisions"], buffers.VERSION)
     decisions["whole"]["memos"] = parts["learner"].pop("memos")
-    driver.tracker.evidence = driver.tracker.evidence.with_comparisons(
-        len(parts["evidence"]["leads"]["sums"])
-    )
+    tracker.evidence = shaped_like(parts["evidence"], tracker.evidence)
     assign(components(state), parts)
-    driver.tracker.counted = int(driver.cursor["oldest_pending"])
+    tracker.counted = int(driver.cursor["oldest_pending"])
+    # The preview only aims the exploring, so one of another version is made afresh.
+    if (preview := saved.get("preview")) and preview["evidence"]["version"] == parts["evidence"]["version"]:
+        tracker.preview = shaped_like(preview["evidence"], tracker.evidence)
+        assign(tracker.preview.export_state(), preview["evidence"])
+        tracker.previewed, tracker.preview_expires = preview["stop"], preview["expires"]
     driver.load_decisions(decisions, driver.engine.learner)
     driver.set_floors(np.array(given["floors"] or 0.0))
     if state.experts:

@@ -12,11 +12,10 @@ from hedgerow.core.parsing import by_row
 from hedgerow.core.types import Name
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats
-from hedgerow.verdict.leaderboard import checked_confidence
+from hedgerow.verdict.settings import checked_confidence, checked_explore, checked_tolerance
 
 DAY = 86_400.0
 PLAIN_NUMBERS: tuple[type[float], type[int]] = (float, int)
-MAX_EXPLORE = 0.95
 Missing = Literal["worst", "discard"] | float
 
 
@@ -30,9 +29,9 @@ class Settings:
     max_pending: int = 1_000_000
     remember: int = 100_000
     incumbent: Name | None = None
-    tolerance: float = 0.0
+    tolerance: Any = "auto"
     confidence: float = 0.95
-    explore: float = 0.0
+    explore: Any = "auto"
 
     def __post_init__(self) -> None:
         if not isinstance(self.bounds, tuple | list | np.ndarray) or len(self.bounds) != 2:
@@ -49,9 +48,9 @@ class Settings:
             raise InputError(f"missing must be 'worst', 'discard' or a reward, not {self.missing!r}")
         self.max_pending = checks.whole("max_pending", self.max_pending, 1, 2**30)
         self.remember = checks.whole("remember", self.remember, 1, 2**30)
-        self.tolerance = checks.number("tolerance", self.tolerance, 0)
+        self.tolerance = checked_tolerance(self.tolerance)
         self.confidence = checked_confidence(self.confidence)
-        self.explore = checks.number("explore", self.explore, 0, MAX_EXPLORE)
+        self.explore = checked_explore(self.explore)
 
     @property
     def default_loss(self) -> float:

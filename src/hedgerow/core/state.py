@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -22,13 +22,13 @@ from hedgerow.core.types import Counts, Decision, Decisions, Name, Receipt
 from hedgerow.errors import HorizonError, InputError, UnsupportedError
 from hedgerow.kernels import engine
 from hedgerow.kernels.arrays import Flags, Floats, Integers
-from hedgerow.kernels.sampler import EXPLORING
 from hedgerow.verdict import Leaderboard
+from hedgerow.verdict.allocation import review
+from hedgerow.verdict.missing import note_late
+from hedgerow.verdict.wording import Circumstances
 
 Clock = Callable[[], float]
 ACCEPTED = Receipt.ACCEPTED
-REALLOCATIONS = 16  # Exploring is aimed again whenever the decisions have grown by one part in this many.
-EXPLORE = "To find out sooner, set explore, the share of the traffic that goes to the contenders."
 
 
 class BanditState:
@@ -153,6 +153,15 @@ class BanditState:
         accepted = self.driver.record_many(numbers, losses, self.now())
         return self._receipts(numbers, losses, accepted, in_losses)
 
+    def note_repeats(self, repeats: Mapping[str, int], late: list[tuple[int, int, float]]) -> None:
+        """Count refused reports. The evidence is told of each that would have replaced a default."""
+        self.repeats.update(repeats)
+        if late:
+            numbers, actions, losses = map(np.array, zip(*late, strict=True))
+            reach = (numbers.max() + 1) / self.driver.cursor["oldest_pending"]
+            for evidence in self.driver.tracker.copies:
+                note_late(evidence, actions, self.settings.default_loss - losses, reach)
+
     @property
     def decisions(self) -> int:
         return int(self.driver.counts["decisions"])
@@ -194,9 +203,15 @@ class BanditState:
             units=settings.bounds[::-1] if self.in_losses else settings.bounds,
             confidence=settings.confidence if confidence is None else confidence,
             running=~self.weighed.retired,
-            pending=counts["pending"],
-            discarded=counts["discarded"],
-            remedy=EXPLORE * (self.algorithm.takes_floors and not settings.explore),
+            circumstances=Circumstances(
+                actions=list(self.actions.names),
+                pending=counts["pending"],
+                discarded=counts["discarded"],
+                evicted=counts["evicted"],
+                window=settings.window,
+                could_explore=self.algorithm.takes_floors and not self.algorithm.exploring(settings.explore),
+                is_live=True,
+            ),
         )
 
     def set_names(self, actions: NameIndex, experts: NameIndex | None) -> None:
@@ -216,14 +231,22 @@ class BanditState:
                 f"{self.algorithm} has made {decisions:,} decisions and cannot make {more:,} more: "
                 "nothing is proved past its horizon. Start another bandit, or use Auto, which needs none"
             )
-        if self.settings.explore and decisions >= self.next_reallocation:
-            sampler = self.driver.engine.sampler
-            sampler.needs[:] = self.leaderboard().needs(self.settings.tolerance)
-            sampler.reserved[EXPLORING] = self.settings.explore * min(sampler.needs.max(), 1)
-            self.next_reallocation = decisions + max(decisions // REALLOCATIONS, 100)
-        if self.settings.explore:
+        if self.algorithm.knows_probabilities:
+            if decisions >= self.next_reallocation:
+                self._review(now)
             until = min(until, self.next_reallocation)
         self.driver.make_room(form, self.records.first_in_memory(), until, now)
+
+    def _review(self, now: float) -> None:
+        """Choose the candidate for a verdict, and aim the exploring."""
+        driver, explore = self.driver, self.algorithm.exploring(self.settings.explore)
+        ledger, sampler = driver.engine.ledger, driver.engine.sampler
+        # A look may have closed these windows already, and that must make no difference.
+        if ledger.is_overdue(now):
+            driver.close_windows(now)
+        driver.tracker.look_ahead(ledger, is_exploring=bool(sampler.needs.any()))
+        running = ~self.weighed.retired
+        self.next_reallocation = review(driver.tracker.copies, running, self.decisions, explore, sampler)
 
     def _emit_decisions(
         self, first: int, advice: Any, eligible: Flags, ids: list[Any], *answers: Any
@@ -232,16 +255,18 @@ class BanditState:
         self.emit(DecisionsMade(first, advice, eligible, retired, ids if any(ids) else [], *answers))
 
     def _receipts(self, numbers: Integers, losses: Floats, accepted: Flags, in_losses: bool) -> list[Receipt]:
-        receipts, repeats = [ACCEPTED] * len(numbers), Counter[str]()
+        receipts, repeats, late = [ACCEPTED] * len(numbers), Counter[str](), list[tuple[int, int, float]]()
         if len(rows := np.flatnonzero(~accepted)):
             # A decision that a later row closes was still pending at this one, and kept all after it in memory.
             still_pending = np.minimum.accumulate(np.where(accepted, numbers, math.inf)[::-1])[::-1]
-            closed = self.records.fetch(numbers[rows], still_pending[rows])[["status", "loss"]].tolist()
-            for row, (status, recorded) in zip(rows.tolist(), closed, strict=True):
+            closed = self.records.fetch(numbers[rows], still_pending[rows])[["action", "status", "loss"]]
+            for row, (action, status, recorded) in zip(rows.tolist(), closed.tolist(), strict=True):
                 receipts[row] = repeat_receipt(status, recorded, losses[row])
                 repeats[receipts[row].value] += 1
-            self.repeats += repeats
+                if receipts[row] == Receipt.LATE and not math.isnan(losses[row] + self.settings.default_loss):
+                    late.append((int(numbers[row]), action, float(losses[row])))
+            self.note_repeats(repeats, late)
         self.in_losses |= in_losses
         if len(numbers) and self.events is not None:
-            self.emit(OutcomesRecorded(numbers[accepted], losses[accepted], in_losses, dict(repeats)))
+            self.emit(OutcomesRecorded(numbers[accepted], losses[accepted], in_losses, dict(repeats), late))
         return receipts

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import Literal
 
-from hedgerow.data.names import MISSING, action_key, action_name, list_names
+from hedgerow.data.names import MISSING, action_key, action_name
 from hedgerow.errors import InputError
+from hedgerow.phrases import list_names
 
 ABSTAIN, UNKNOWN = -1, -2  # These are the codes of cells that name no action.
 ABSTENTIONS = MISSING | {"none", "-", "\N{EN DASH}", "\N{EM DASH}", "?"}

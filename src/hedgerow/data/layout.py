@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from hedgerow.data.actions import ActionResolver
-from hedgerow.data.names import action_key, list_names, quote
+from hedgerow.data.names import action_key
 from hedgerow.errors import InputError
+from hedgerow.phrases import list_names, quote
 
 ColumnGroup = dict[str, str]  # It maps each of one expert's columns of probabilities to its action.
 AdviceColumns = dict[str, str | ColumnGroup]  # It maps each expert to its column or columns.

@@ -3,11 +3,12 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from decimal import Context, Decimal
 from functools import lru_cache
 
 from hedgerow.errors import InputError
+from hedgerow.phrases import list_names, quote
 
 # What R, pandas, SQL and spreadsheets write for an empty cell, as `action_key` spells it.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
@@ -54,17 +55,3 @@ def find_column(name: str, columns: Collection[str], source: str) -> str:
     if close := matches or difflib.get_close_matches(name, columns):
         raise InputError(f"{source} has no column {quote(name)}; did you mean {list_names(close, 'or')}?")
     raise InputError(f"{source} has no column {quote(name)}; it has {list_names(list(columns))}.")
-
-
-def quote(cell: object) -> str:
-    """Return a cell or a header in a short, printable form for a message."""
-    text = str(cell)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def list_names(names: Sequence[str], conjunction: str = "and", limit: int = 6) -> str:
-    """Return a phrase such as "'a', 'b' and 3 more" for a message."""
-    *first, last = [quote(name) for name in names[:limit]] or ["none"]
-    if len(names) > limit:
-        first, last = [*first, last], f"{len(names) - limit:,} more"
-    return f"{', '.join(first)} {conjunction} {last}" if first else last

@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from hedgerow.data.names import list_names, quote
 from hedgerow.evaluation.robust import ANSWERED, EXCESS, EXCESS_SQUARES, LoggedRounds
-from hedgerow.kernels.arrays import Floats, Integers, padded
+from hedgerow.kernels.arrays import Flags, Floats, Integers, padded
 from hedgerow.kernels.evidence.boundary import margins
-from hedgerow.report.blocks import count, percent
+from hedgerow.phrases import list_names, percent, quote
 
 FALSE_ALARM_RATE = 1e-3  # It holds for a log with true probabilities, however often that is checked.
 MIN_EFFECTIVE_ROWS = 100
+
+
+def uncovered(sums: Floats) -> Flags:
+    """Return which policies' advice was played clearly less often than the probabilities promise."""
+    return np.asarray(-sums[EXCESS] > 4 * np.sqrt(sums[EXCESS_SQUARES]) + 1e-6 * sums[ANSWERED])
 
 
 class ProbabilityAudit:
@@ -68,15 +72,14 @@ class ProbabilityAudit:
         if thin := sorted(np.flatnonzero(is_thin).tolist(), key=effective.__getitem__):
             worst, (probability, line) = thin[0], self.rarest
             warning = (
-                f"Too little overlap for {list_names([policies[i] for i in thin])}: the "
-                f"{count(round(answered[worst]), 'row')} are worth{' as few as' * (len(thin) > 1)} "
-                f"{effective[worst]:.2f}, so trust the interval and not the estimates."
+                f"Too little overlap for {list_names([policies[i] for i in thin])}: the log seldom played what "
+                f"{'they advise' if len(thin) > 1 else 'it advises'}, so trust the interval and not the estimates."
             )
             if probability * answered[worst] < 1 and effective[worst]:
                 warning += f" The least probability is {probability:.3g} ({place} {line})."
             warnings.append(warning)
         shortfall = -sums[EXCESS]
-        is_short = (shortfall > 0.05 * answered) & (shortfall > 4 * np.sqrt(sums[EXCESS_SQUARES])) & ~is_thin
+        is_short = (shortfall > 0.05 * answered) & uncovered(sums) & ~is_thin
         if short := np.flatnonzero(is_short).tolist():
             worst = max(short, key=lambda i: shortfall[i] / answered[i])
             warnings.append(

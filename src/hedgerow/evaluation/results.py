@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from hedgerow.data.names import list_names
+from hedgerow.errors import InputError
+from hedgerow.phrases import list_names, number, percent
 from hedgerow.report.base import Report
-from hedgerow.report.blocks import Block, Caution, Chart, Facts, Lead, Note, Section, TableBlock, number
-from hedgerow.verdict import Verdict
+from hedgerow.report.blocks import Block, Caution, Chart, Facts, Lead, Note, Section, TableBlock
+from hedgerow.verdict import Leaderboard, Lift, Verdict
+from hedgerow.verdict.settings import incumbent_position
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +28,7 @@ class Evaluation(Report):
 
     Attributes:
         policies: A row for each policy, best first: `policy`, `value`, `lower`, `upper`, `ips`, `snips`,
-            `dr`, `effective_rows`, `rows`, `contender`, and any differences from the incumbent.
+            `dr`, `effective_rows`, `rows`, `contender`, `coverage`, and any differences from the incumbent.
         verdict: Which policy is best, or why the log cannot tell.
         rows: How many rows were used.
         skipped: How many were not, by reason.
@@ -37,6 +39,8 @@ class Evaluation(Report):
         format: The format in which the log was read.
         incumbent: The policy from which differences are shown, if there is one.
         ignored: The columns that were not taken for policies.
+        floor: The least probability that every advised action is assumed to have had, or 0 if none is assumed.
+        fixed_sample: Whether the intervals are for a single look.
     """
 
     policies: pl.DataFrame
@@ -50,6 +54,31 @@ class Evaluation(Report):
     format: str
     incumbent: str | None
     ignored: list[str]
+    floor: float
+    fixed_sample: bool
+    _leaderboard: Leaderboard
+    _names: list[str]
+
+    def lift(self, incumbent: str | None = None) -> Lift:
+        """Estimate what the logged traffic earned over following the incumbent.
+
+        Args:
+            incumbent: The policy to compare with, in place of the evaluation's own.
+
+        Returns:
+            The gain for each decision, with an interval, and in total.
+
+        Raises:
+            InputError: There is no such policy, or the log contradicts its probabilities.
+        """
+        if self.alarms:
+            raise InputError(f"No lift can be trusted. {self.alarms[0]}")
+        name = self.incumbent if incumbent is None else str(incumbent)
+        return self._leaderboard.lift(incumbent_position(name, self._names))
+
+    @property
+    def _own_lift(self) -> Lift | None:
+        return None if self.incumbent is None or self.alarms else self.lift()
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, as `hedgerow evaluate --json` prints it.
@@ -64,7 +93,9 @@ class Evaluation(Report):
             1.0
         """
         policies = {row.pop("policy"): row for row in self.policies.to_dicts()}
-        return vars(self) | {"policies": policies, "verdict": dataclasses.asdict(self.verdict)}
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        lift = self._own_lift and dataclasses.asdict(self._own_lift)
+        return public | {"policies": policies, "verdict": dataclasses.asdict(self.verdict), "lift": lift}
 
     def plot(self) -> "Figure":
         """Draw a forest plot of the best 40 policies' values and intervals.
@@ -89,7 +120,11 @@ class Evaluation(Report):
             "Policies": f"{self.policies.height:,}",
             f"Mean logged {'reward' if best > worst else 'loss'}": number(self.logged_value),
         }
-        blocks: list[Block] = [Lead(self.verdict.reason), *map(Caution, self.alarms + self.warnings)]
+        blocks: list[Block] = [
+            Lead(self.verdict.reason),
+            *([lift.reason] if (lift := self._own_lift) else []),
+        ]
+        blocks += map(Caution, self.alarms + self.warnings)
         blocks += [Facts(facts), Section("Policies", _policy_blocks(self))]
         if reasons := [[reason, f"{rows:,}"] for reason, rows in self.skipped.items()]:
             blocks.append(Section("Skipped rows", [TableBlock(["Reason", "Rows"], reasons)]))
@@ -128,14 +163,32 @@ def _policy_blocks(result: Evaluation) -> list[Block]:
             texts.append("incumbent")
         elif result.incumbent is not None:
             texts.append(f"{shown(row['difference_lower'], '+')} to {shown(row['difference_upper'], '+')}")
-        return [*texts, *(shown(row[name]) for name in ("ips", "snips", "dr")), number(row["effective_rows"])]
+        texts += [percent(row["coverage"], 0)] * len(coverage)
+        return [
+            *texts,
+            *(shown(row[name]) for name in ("ips", "snips", "dr")),
+            f"{row['effective_rows']:,.0f}",
+        ]
 
     difference = [] if result.incumbent is None else ["Difference"]
-    headers = ["Policy", "Value", f"{level} interval", *difference, "IPS", "SNIPS", "DR", "Effective rows"]
+    coverage = ["Answers"] * any(row["coverage"] != 1 for row in rows)
+    headers = [
+        "Policy",
+        "Value",
+        f"{level} interval",
+        *difference,
+        *coverage,
+        "IPS",
+        "SNIPS",
+        "DR",
+        "Effective rows",
+    ]
     chosen = [i for i, row in enumerate(rows) if row["policy"] == result.verdict.expert]
     total = result.policies.height
     notes = [f"These are the best {MAX_SHOWN} of {total:,}."] if total > MAX_SHOWN else []
-    if not result.alarms:
+    if result.fixed_sample:
+        notes.append(f"Each interval has about {level} confidence by itself, if this is your only look.")
+    elif not result.alarms:
         notes.append(f"With {level} confidence all the intervals hold at once, however often you look.")
     notes.append("IPS, SNIPS and DR are the plain, self-normalised and doubly robust weighted means.")
     caption = "Each policy's value and interval. Grey policies have been shown to be beaten."

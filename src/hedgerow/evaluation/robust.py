@@ -9,12 +9,13 @@ from hedgerow.kernels.advice import ASLEEP, Advice
 from hedgerow.kernels.arrays import Floats, Integers, Picks, fill
 from hedgerow.kernels.compiler.jit import compiled, entry
 from hedgerow.kernels.validate import take_advice
-from hedgerow.verdict.bounds import ratio
+from hedgerow.verdict.estimates import ratio
 
 SLOTS = 1 << 18  # Each layer's hash table has this many slots.
 SHRINKAGE_ROWS = 10.0  # A cell's mean is shrunk as if this many more rows had shown no effect.
 # These are the rows of `sums`. An excess is an importance weight minus 1.
-ANSWERED, ROBUST, EXCESS, EXCESS_SQUARES = range(4)
+# UNREACHABLE sums the advice for other actions in rows whose own action was certain.
+ANSWERED, ROBUST, EXCESS, EXCESS_SQUARES, UNREACHABLE = range(5)
 
 
 @compiled
@@ -63,7 +64,7 @@ class DoublyRobust:
 
     def __init__(self, policies: int, layers: int) -> None:
         self.model = RewardModel(np.zeros(2), np.zeros((layers, SLOTS, 2)))
-        self.sums = np.zeros((4, policies))
+        self.sums = np.zeros((5, policies))
 
     def add(self, advice: NDArray[Any], rounds: LoggedRounds, actions: int) -> None:
         """Add these rows, given the policies' advice for them and the number of actions."""
@@ -104,4 +105,6 @@ def _add(
             robust[i] += counted * (expected[i] + ratio * residual)
             excesses[i] += excess
             squares[i] += excess * excess
+        for i in range(len(picks) if inverse < 1 + 1e-9 else 0):
+            sums[UNREACHABLE, i] += picks[i] != ASLEEP and played[i] < 1 - 1e-6
         model.learn(rounds.segments[t], action, reward, weight)

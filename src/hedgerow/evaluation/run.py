@@ -2,26 +2,29 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from hedgerow import verdict
-from hedgerow.data.logs.advice import advised_batches
 from hedgerow.data.logs.columns import DISCARDED
 from hedgerow.data.logs.log import Log
 from hedgerow.data.logs.options import LogOptions
-from hedgerow.data.logs.policies import CandidatePolicy
 from hedgerow.data.logs.selection import PolicySelector
 from hedgerow.data.logs.sources import open_log
 from hedgerow.data.logs.table import AFTER_PENDING
-from hedgerow.data.names import find_column, list_names
-from hedgerow.evaluation.audit import ProbabilityAudit
+from hedgerow.data.names import find_column
+from hedgerow.evaluation.floor import assumption, floor_of
 from hedgerow.evaluation.results import Evaluation
-from hedgerow.evaluation.robust import DoublyRobust, LoggedRounds
 from hedgerow.evaluation.segments import Segments
+from hedgerow.evaluation.tally import Tally
 from hedgerow.kernels.arrays import Floats
+from hedgerow.phrases import list_names
+from hedgerow.verdict.result import Amount
+from hedgerow.verdict.settings import checked_confidence, checked_tolerance
+from hedgerow.verdict.wording import Circumstances
 
 CONTRADICTED = "Cannot tell: the log contradicts its own probabilities, so no interval here can be trusted."
 
@@ -44,8 +47,9 @@ def evaluate(
     format: str | None = None,
     sheet: str | None = None,
     incumbent: str | None = None,
-    tolerance: float = 0.0,
+    tolerance: Amount = "auto",
     confidence: float = 0.95,
+    fixed_sample: bool = False,
     progress: Callable[[int], object] | None = None,
 ) -> Evaluation:
     """Estimate what each policy would have earned, and say which is best, from logged decisions.
@@ -69,8 +73,11 @@ def evaluate(
         format: The log's format, if it is not to be detected.
         sheet: The sheet of a workbook.
         incumbent: The policy from which the others' differences are shown.
-        tolerance: How far short of the best, in the outcome's units, is good enough.
+        tolerance: How far short of the best, in the outcome's units, is good enough. "auto" is about
+            3% of the outcomes' standard deviation.
         confidence: The confidence of all the intervals together, and of the verdict.
+        fixed_sample: Whether to give ordinary normal intervals, which are narrower but approximate, and hold
+            only if the log's length was fixed before you looked.
         progress: A function that is called now and then with the number of rows used so far.
 
     Returns:
@@ -97,33 +104,37 @@ def evaluate(
     del selector  # This frees its batch of rows.
 
     baseline = None if incumbent is None else names.index(str(incumbent))
-    totals = _Totals(len(names), baseline, segments)
-    # This refuses bad settings before the log is read.
-    verdict.Leaderboard(totals.evidence, names, confidence=confidence).verdict(tolerance)
-    totals.add(source, chosen, progress)
+    tolerance, confidence = checked_tolerance(tolerance), checked_confidence(confidence)
+    tally = partial(Tally, source, chosen, segments, baseline, tolerance, confidence, fixed_sample, progress)
+    totals = tally(None)
     if any(source.actions.find(cell) >= 0 for cell in source.actions.abstentions):
         # A word such as `none` was read as abstaining, and a later row showed that it is an action.
-        totals = _Totals(len(names), baseline, segments)
-        totals.add(source, chosen, progress)
+        totals = tally(None)
+    if (floor := floor_of(totals.audit, totals.robust.sums, fixed_sample=fixed_sample)) != totals.floor:
+        totals = tally(floor)
 
     worst, best = source.bounds
     audit, sums, discarded = totals.audit, totals.robust.sums, source.skipped[DISCARDED]
-    leaderboard = verdict.Leaderboard(
-        totals.evidence, names, units=source.bounds, confidence=confidence, discarded=discarded
+    given = Circumstances(
+        source.actions.names, discarded=discarded, assumption=assumption(floor) if floor else ""
     )
-    partial = [name for name in names if chosen[name].partial]
-    robust = np.where(np.isin(names, partial), np.nan, worst + (best - worst) * totals.robust.values)
+    leaderboard = verdict.Leaderboard(
+        totals.evidence, names, units=source.bounds, confidence=confidence, circumstances=given,
+        fixed_sample=fixed_sample,
+    )  # fmt: skip
+    partials = [name for name in names if chosen[name].partial]
+    robust = np.where(np.isin(names, partials), np.nan, worst + (best - worst) * totals.robust.values)
     table = _policy_table(leaderboard.table(baseline, estimators=True), names, robust)
     if baseline is not None:
-        table = _without_unknown_differences(table, partial, names[baseline])
+        table = _without_unknown_differences(table, partials, names[baseline])
     effective_rows = dict(table["policy", "effective_rows"].iter_rows())
     effective = np.array([effective_rows[name] for name in names], np.float64)
-    outcome = leaderboard.verdict(tolerance)
+    outcome = leaderboard.verdict(tolerance, baseline)
     if alarms := audit.alarms(sums, source.actions.names, names):
         table = table.with_columns(contender=True)
         outcome = dataclasses.replace(
             outcome, kind="cannot tell", expert=None, contenders=tuple(table["policy"]),
-            shortfall=abs(best - worst), reason=CONTRADICTED,
+            shortfall=abs(best - worst), reason=CONTRADICTED, reached=None, more_rounds=None,
         )  # fmt: skip
     return Evaluation(
         policies=table,
@@ -137,34 +148,11 @@ def evaluate(
         format=source.format,
         incumbent=None if incumbent is None else str(incumbent),
         ignored=[name for name in ignored if name not in columns],
+        floor=floor,
+        fixed_sample=fixed_sample,
+        _leaderboard=leaderboard,
+        _names=names,
     )
-
-
-class _Totals:
-    """Everything that one pass over the log adds up."""
-
-    def __init__(self, policies: int, baseline: int | None, segments: Segments) -> None:
-        self.evidence = verdict.start(policies, 1, baseline)
-        self.robust = DoublyRobust(policies, segments.layers)
-        self.audit, self.segments, self.rows = ProbabilityAudit(), segments, 0
-
-    def add(self, log: Log, policies: dict[str, CandidatePolicy], progress: Any) -> None:
-        worst, best = log.bounds
-        for batch, advice in advised_batches(log, policies, list(self.segments.edges)):
-            played = batch.rows["code"].to_numpy().astype(np.int64)
-            probabilities = batch.rows["probability"].to_numpy().copy()
-            rewards = ((batch.rows["reward"].to_numpy() - worst) / (best - worst)).clip(0, 1)
-            weights = 1 / batch.rows["kept"].to_numpy()
-            rounds = LoggedRounds(played, probabilities, rewards, weights, self.segments.of(batch))
-            width = advice.shape[2] if advice.ndim == 3 else len(log.actions)
-            if width != self.evidence.actions.shape[1]:
-                self.evidence = verdict.resize(self.evidence, len(policies), width)
-            verdict.feed(self.evidence, advice, played, probabilities, rewards, weights=weights)
-            self.robust.add(advice, rounds, width)
-            self.audit.add(rounds, batch.rows["line"].to_numpy(), len(log.actions))
-            self.rows += len(batch)
-            if progress:
-                progress(self.rows)
 
 
 def _policy_table(leaderboard: pl.DataFrame, names: list[str], robust: Floats) -> pl.DataFrame:

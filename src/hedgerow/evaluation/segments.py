@@ -6,9 +6,9 @@ import polars as pl
 from hedgerow.data.files.chunks import holds_scalars
 from hedgerow.data.files.numbers import read_numbers
 from hedgerow.data.logs.batch import Batch
-from hedgerow.data.names import quote
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Integers
+from hedgerow.phrases import quote
 
 BANDS = 10
 MAX_COLUMNS = 200

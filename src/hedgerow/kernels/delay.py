@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow.kernels.arrays import Floats, Record, State, copy, new_record
-from hedgerow.kernels.compiler.jit import compiled, inlined, kernel
+from hedgerow.kernels.arrays import Floats, Integers, Picks, Record, State, copy, new_record
+from hedgerow.kernels.compiler.jit import compiled, entry, inlined, kernel
 
 WAIT, LEARN, SKIP = range(3)  # These are what to do with the next decision in order.
 
@@ -82,9 +82,7 @@ class DelayModel(NamedTuple):
             outage["received_at"] = decisions
             age = min(age, totals["wait"])  # A backlog says nothing about the usual delays.
         if is_success:
-            bin = 0
-            while age > 1 << bin:
-                bin += 1
+            bin = bin_of(age)
             self.successes[bin, group_of(entry["action"])] += 1
             self.successes[bin, POOL] += 1
 
@@ -122,6 +120,14 @@ class DelayModel(NamedTuple):
 @kernel
 def group_of(action: int) -> int:
     return 1 + action % MAX_GROUPS
+
+
+@kernel
+def bin_of(age: float) -> int:
+    bin = 0
+    while age > 1 << bin:
+        bin += 1
+    return bin
 
 
 @kernel
@@ -172,25 +178,22 @@ def fit_wait(model: DelayModel) -> float:
     """Return the age by which nearly all successes have come, for the action whose successes are slowest."""
     if not model.totals["waves"]:
         return math.inf
-    bins = 1
-    while model.totals["waves"] > 1 << (bins - 1):
-        bins += 1
-    wait = group_wait(model, POOL, bins, 1.0)
+    wait = group_wait(model, POOL)
     copy(model.rates[0], model.rates[1])
-    prior = PRIOR_SUCCESSES * model.plays[POOL] / max(model.totals["reports"], 1)
     for group in range(1, len(model.plays)):
-        wait = max(wait, group_wait(model, group, bins, prior))
+        wait = max(wait, group_wait(model, group))
     return wait
 
 
 @kernel
-def group_wait(model: DelayModel, group: int, bins: int, prior: float) -> float:
-    """Estimate a group's rate of success at each age, with `prior` decisions at the pool's, and return its wait.
+def group_wait(model: DelayModel, group: int) -> float:
+    """Estimate a group's rate of success at each age, shrunk towards the pool's, and return its wait.
 
     If the rewards' values vary, they teach by themselves and a wrong presumption would drown them. So as many
     successes are then assumed to be still to come as came at the oldest ages seen.
     """
-    rates, is_pool = model.rates[0], group == POOL
+    rates, is_pool, bins = model.rates[0], group == POOL, bin_of(model.totals["waves"]) + 1
+    prior = 1.0 if is_pool else PRIOR_SUCCESSES * model.plays[POOL] / max(model.totals["reports"], 1)
     rate = late = 0.0
     for bin in range(bins):
         plays, successes = plays_as_old_as(model, bin, group), model.successes[bin, group]
@@ -207,6 +210,32 @@ def group_wait(model: DelayModel, group: int, bins: int, prior: float) -> float:
             return between(1 << bin, 1 << (bin - 1), (allowed - late) / rates[bin])
         late += rates[bin]
     return 1.0
+
+
+@entry
+def reported_shares(model: DelayModel, actions: Picks, waves: Integers, table: Floats, out: Floats) -> bool:
+    """Fill `out` with the share of the successes that have come by each decision's age, for its action.
+
+    Return False if the reports have not tailed off, so that the shares are not known. `table` is scratch.
+    """
+    if fit_wait(model) == math.inf:
+        return False
+    bins = bin_of(model.totals["waves"]) + 1
+    for group in range(1, len(model.plays)):
+        group_wait(model, group)
+        rate = 0.0
+        for bin in range(bins):
+            table[bin, group] = rate = rate + model.rates[0, bin]
+    for row in range(len(out)):
+        age, group = model.totals["waves"] - waves[row], group_of(actions[row])
+        bin, whole = bin_of(age), table[bins - 1, group]
+        # The ages of the last bin end with the oldest decision's.
+        first, last = (1 << bin) >> 1, min(1 << bin, model.totals["waves"])
+        rate = between(
+            table[bin - 1, group] if bin else 0.0, table[bin, group], (age - first) / (last - first)
+        )
+        out[row] = rate / whole if whole > 0 else min(age, 1)
+    return True
 
 
 def new_delay_model(actions: int) -> DelayModel:

@@ -78,7 +78,7 @@ class Ledger(NamedTuple):
         entry = self.rounds.entry(number)
         if number < self.cursor["oldest_pending"] or entry["status"] != PENDING:
             return False
-        if self.policy["presumes"] and not math.isnan(loss):
+        if not math.isnan(loss + self.policy["default_loss"]):
             is_success = loss != self.policy["default_loss"]
             self.delay.note_report(number, entry, loss, is_success, self.counts["decisions"])
         self.close(learner, number, CANCELLED if math.isnan(loss) else REWARDED, loss)

@@ -145,9 +145,11 @@ def ring_length(items: int) -> int:
     return 1 << max(items - 1, 0).bit_length()
 
 
-def distribution_size(experts: int, actions: int, form: int) -> int:
+def distribution_size(experts: int, actions: int, form: int, memo: int) -> int:
     """Return how many probabilities to keep a round. They narrow the intervals, so keep all where that is cheap."""
-    return actions if actions <= (FEW_EXPERTS if form == PLAIN else max(experts, MANY_ACTIONS)) else 0
+    return (
+        actions if actions <= max(memo, FEW_EXPERTS if form == PLAIN else max(experts, MANY_ACTIONS)) else 0
+    )
 
 
 def new_rounds(
@@ -160,7 +162,7 @@ def new_rounds(
         picks=np.full((capacity, experts if form >= PICKED else 0), ASLEEP, np.int32),
         shares=np.zeros((capacity, actions, experts) if form == SOFT else (capacity, 0, 0)),
         memos=np.zeros((capacity, memo)),
-        distributions=np.zeros((capacity, distribution_size(experts, actions, form))),
+        distributions=np.zeros((capacity, distribution_size(experts, actions, form, memo))),
         origin=origin,
         identity=np.arange(experts, dtype=np.int32),
         scratch=np.zeros(experts),

@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from hedgerow.core.requests import Outcome, Request
 from hedgerow.core.types import Decision, Receipt
 from hedgerow.protocol import limits
-from hedgerow.verdict.result import Verdict
+from hedgerow.verdict.result import Amount, Lift, Verdict
 
 Name = Annotated[str, Meta(max_length=limits.NAME)] | int | float | bool
 StoredName = str | int | float | bool  # A bandit that was created in Python may have longer names.
@@ -25,7 +25,7 @@ class Message(Struct, forbid_unknown_fields=True, gc=False):
 
 
 class CreateRequest(Message):
-    """The arguments of `Bandit`. A setting that is left out has its default."""
+    """The arguments of `Bandit`. A setting that is left out has its stored value, or else its default."""
 
     actions: Members
     experts: Members | None = None
@@ -40,9 +40,9 @@ class CreateRequest(Message):
     priors: dict[str, float] | None = None
     floors: dict[str, float] | None = None
     incumbent: Name | None = None
-    tolerance: float | UnsetType = UNSET
+    tolerance: Amount | UnsetType = UNSET
     confidence: float | UnsetType = UNSET
-    explore: float | UnsetType = UNSET
+    explore: Amount | UnsetType = UNSET
 
 
 class DecisionRequest(Request, forbid_unknown_fields=True, gc=False):
@@ -83,7 +83,7 @@ class FloorRequest(MemberRequest):
 
 
 class ExploreRequest(Message):
-    share: float
+    share: Amount
 
 
 class WarmStartRequest(Message):
@@ -103,7 +103,7 @@ class LeaderboardQuery(Message):
     """Each is the bandit's own setting unless it is given."""
 
     incumbent: str | UnsetType = UNSET
-    tolerance: float | UnsetType = UNSET
+    tolerance: Amount | UnsetType = UNSET
     confidence: float | UnsetType = UNSET
 
 
@@ -150,6 +150,7 @@ class LeaderboardResponse(Struct):
 
     rows: list[dict[str, StoredName | None]]
     verdict: Verdict
+    lift: Lift | None  # There is one if there is an incumbent.
     in_losses: bool
 
 

@@ -1,6 +1,5 @@
 """The content of a report, independent of how it is shown. Every string is plain text, never markup."""
 
-import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -72,26 +71,3 @@ CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 def printable(text: str) -> str:
     """Return `text` with a space for each control character, so that it cannot drive a terminal."""
     return CONTROL_CHARACTERS.sub(" ", text)
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    """Format `value` with its whole part and at least `digits` significant digits. None and NaN give a dash.
-
-    >>> number(12345.6), number(0.012345), number(None)
-    ('12,346', '0.0123', '-')
-    """
-    if value is None or math.isnan(value):
-        return "-"
-    if value == 0 or not 1e-6 <= abs(value) < 1e15:
-        return f"{value + 0.0:.{digits}g}"
-    return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
-
-
-def percent(share: float | None, decimals: int = 1) -> str:
-    """Format a share as a percentage. None and NaN give a dash."""
-    return "-" if share is None or math.isnan(share) else f"{share:z.{decimals}%}"
-
-
-def count(amount: int, noun: str) -> str:
-    """Format an amount with its noun, as in '1 round' or '1,200 rounds'."""
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"

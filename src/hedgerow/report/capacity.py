@@ -7,19 +7,8 @@ import numpy as np
 
 from hedgerow.data.replay.table import AdviceTable
 from hedgerow.errors import InputError
-from hedgerow.report.blocks import (
-    Block,
-    Caution,
-    Chart,
-    Facts,
-    Lead,
-    Note,
-    Section,
-    TableBlock,
-    count,
-    number,
-    percent,
-)
+from hedgerow.phrases import count, number, percent
+from hedgerow.report.blocks import Block, Caution, Chart, Facts, Lead, Note, Section, TableBlock
 from hedgerow.theory import bounds
 from hedgerow.theory.agreement import Pair, PairwiseAgreement, agreement, answered
 from hedgerow.theory.capacity import capacity

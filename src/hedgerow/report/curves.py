@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hedgerow.kernels.arrays import Floats, Integers
-from hedgerow.report.blocks import number
+from hedgerow.phrases import number
 from hedgerow.report.plots import COLORS, MUTED, TEXT, Plot, legend, new_plot, safe_label, style
 from hedgerow.theory.bounds import Bound
 

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from hedgerow import __version__
-from hedgerow.report.blocks import Block, Chart, Lead, Note, Section, TableBlock, number
+from hedgerow.phrases import number
+from hedgerow.report.blocks import Block, Chart, Lead, Note, Section, TableBlock
 from hedgerow.report.page import write_page
 from hedgerow.report.plots import COLORS, MUTED, legend, new_plot
 from hedgerow.reproduce.findings import Estimate, Finding, PlotData, Size

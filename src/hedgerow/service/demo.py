@@ -14,7 +14,7 @@ from hedgerow.data.demo import demo_table
 from hedgerow.errors import HedgerowError
 from hedgerow.service.server import Server
 
-SETTINGS: dict[str, Any] = {"incumbent": "tree-240", "tolerance": 0.02, "explore": 0.25}
+SETTINGS: dict[str, Any] = {"incumbent": "tree-240"}
 BATCH, PAUSE = 20, 0.05  # These allow at most 400 decisions a second.
 
 

@@ -118,9 +118,10 @@ def describe(replica: Replica) -> m.BanditResponse:
 def leaderboard(replica: Replica, query: m.LeaderboardQuery) -> m.LeaderboardResponse:
     state, asked = replica.state, stated(query)
     name, board = asked.get("incumbent") or None, state.leaderboard(asked.get("confidence"))
-    rows = board.table(state.incumbent(name and spellings(state.weighed).get(name, name))).to_dicts()
-    verdict = board.verdict(asked.get("tolerance", state.settings.tolerance))
-    return m.LeaderboardResponse(rows, verdict, state.in_losses)
+    incumbent = state.incumbent(name and spellings(state.weighed).get(name, name))
+    verdict = board.verdict(asked.get("tolerance", state.settings.tolerance), incumbent)
+    lift = None if incumbent is None else board.lift(incumbent)
+    return m.LeaderboardResponse(board.table(incumbent).to_dicts(), verdict, lift, state.in_losses)
 
 
 def history(replica: Replica) -> dict[str, Any]:

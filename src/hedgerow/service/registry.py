@@ -10,7 +10,7 @@ from hedgerow.protocol import limits
 from hedgerow.protocol.messages import CreateRequest
 from hedgerow.service.batcher import RequestBatcher, Result
 from hedgerow.service.metrics import Metrics
-from hedgerow.service.operations import new_state
+from hedgerow.service.operations import new_state, stated
 from hedgerow.service.precompile import precompile
 from hedgerow.store.backend import StoredBackend, log
 from hedgerow.store.database import CONNECTIONS, Database
@@ -45,9 +45,8 @@ class Registry:
 
     async def create(self, name: str, body: CreateRequest) -> None:
         backend = (self.batchers.get(name) or self._new_batcher(name)).backend
-        await self.in_thread(
-            lambda: backend.create(new_state(body), any_seed=body.seed is None, most=limits.BANDITS)
-        )
+        given = [name for name, value in stated(body).items() if value not in (None, {})]
+        await self.in_thread(lambda: backend.create(new_state(body), given, most=limits.BANDITS))
 
     async def delete(self, name: str) -> None:
         await self.in_thread((await self.batcher(name)).backend.delete)

@@ -90,7 +90,7 @@ async def delete(call: RouteContext) -> m.ListResponse:
 
 @route("GET", f"{BANDIT}/leaderboard")
 async def leaderboard(call: RouteContext, query: m.LeaderboardQuery) -> m.LeaderboardResponse:
-    """Each expert's value with its interval, and the verdict. Look as often as you like."""
+    """Each expert's value with its interval, the verdict and the lift. Look as often as you like."""
     return await call.run(operations.leaderboard, query)
 
 

@@ -14,6 +14,7 @@ from hedgerow.algorithms import Algorithm
 from hedgerow.environments import Environment
 from hedgerow.errors import WorkerError
 from hedgerow.simulation.broadcast import Broadcaster, PickledEnvironment, broadcaster_for
+from hedgerow.simulation.exploring import BARE, Aim
 from hedgerow.simulation.run import run_once
 
 Progress = Callable[[int, int], Any]  # It is called with the rounds played so far and the total.
@@ -33,6 +34,7 @@ class RunSpec(NamedTuple):
     rounds: int
     seed: int
     delay: int
+    aim: Aim = BARE
 
 
 def run_all(

@@ -9,8 +9,10 @@ import numpy as np
 from hedgerow.algorithms import Algorithm, Conditions, Problem
 from hedgerow.environments import Environment
 from hedgerow.kernels.arrays import Floats, Integers
+from hedgerow.phrases import count, number
 from hedgerow.report.base import Report
-from hedgerow.report.blocks import Block, Chart, TableBlock, count, number
+from hedgerow.report.blocks import Block, Chart, TableBlock
+from hedgerow.simulation.exploring import Aim
 from hedgerow.theory.bounds import Bound
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ class Results(Report):
             a round is charged the learner's loss.
         weights: The [algorithm, checkpoint, expert] weights, averaged over the seeds.
         abstained: Whether any expert ever abstained.
+        aim: The settings `explore` and `tolerance`.
     """
 
     algorithms: dict[str, Algorithm]
@@ -50,6 +53,7 @@ class Results(Report):
     expert_losses: Floats
     weights: Floats
     abstained: bool
+    aim: Aim
 
     @property
     def regret(self) -> Floats:
@@ -73,7 +77,12 @@ class Results(Report):
         soft = environment.start(self.seeds[0]).advice.ndim == 2
         conditions = Conditions(self.rounds, capacity, environment.restricted, soft)
         found = {name: algorithm.bound(problem, conditions) for name, algorithm in self.algorithms.items()}
-        return {name: bound for name, bound in found.items() if bound}
+        # No bound allows for a fixed share of exploring.
+        is_covered = {
+            name: algorithm.exploring(self.aim.explore) in (0, "auto")
+            for name, algorithm in self.algorithms.items()
+        }
+        return {name: bound for name, bound in found.items() if bound and is_covered[name]}
 
     @property
     def experts(self) -> list[str]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from hedgerow.kernels.rounds import new_rounds
 from hedgerow.kernels.sampler import new_sampler
 from hedgerow.kernels.simulate import Run, Score, World, play
 from hedgerow.kernels.stream import WORLD, new_stream
+from hedgerow.simulation.exploring import BARE, Aim, JudgedRun
 
 MAX_CHECKPOINTS = 200
 MAX_RECORDED_WEIGHTS = 2_000_000
@@ -85,6 +87,7 @@ def run_once(
     rounds: int,
     seed: int,
     delay: int = 0,
+    aim: Aim = BARE,
     on_progress: Callable[[int], Any] = lambda rounds: None,
 ) -> Trace:
     """Play a whole run and return its trace.
@@ -93,10 +96,13 @@ def run_once(
     run.
     """
     run = prepare(algorithm, environment, rounds, seed, delay)
+    advance: Callable[[int, int], int] = partial(play, run)
+    if algorithm.exploring(aim.explore):
+        advance = JudgedRun(run, algorithm, problem_of(run.world), aim).play
     played, chunk = 0, 1 + 1_000_000 // (run.world.advice.size + len(run.world.losses))
     while played < rounds:
         stop, began = min(played + chunk, rounds), time.perf_counter()
-        if (bad_round := play(run, played, stop)) >= 0:
+        if (bad_round := advance(played, stop)) >= 0:
             name = type(environment).__name__
             raise InputError(f"in round {bad_round}, {name} gave invalid advice or a loss outside [0, 1]")
         if environment.restricted and run.score.slept.any():

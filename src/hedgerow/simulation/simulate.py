@@ -10,10 +10,13 @@ import numpy as np
 from hedgerow import checks
 from hedgerow.algorithms import Algorithm, as_algorithm
 from hedgerow.environments import Environment
-from hedgerow.errors import HorizonError, InputError
+from hedgerow.errors import HorizonError, InputError, UnsupportedError
+from hedgerow.simulation.exploring import Aim
 from hedgerow.simulation.parallel import Progress, RunSpec, run_all
 from hedgerow.simulation.results import Results
 from hedgerow.simulation.run import Trace, checkpoints_for, problem_of
+from hedgerow.verdict.result import Amount
+from hedgerow.verdict.settings import checked_explore, checked_tolerance
 
 AlgorithmLike = Algorithm | type[Algorithm] | str
 Algorithms = AlgorithmLike | Sequence[AlgorithmLike] | Mapping[str, AlgorithmLike]
@@ -29,6 +32,8 @@ def simulate(
     seeds: int | Iterable[int] = 8,
     *,
     delay: int = 0,
+    explore: Amount = 0.0,
+    tolerance: Amount = "auto",
     restricted: bool | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -43,6 +48,8 @@ def simulate(
         rounds: The length of each run. The default is the environment's own length, if it has one.
         seeds: The number of runs of each algorithm, or the seeds themselves.
         delay: The number of rounds by which each outcome reaches the learner late.
+        explore: As for `Bandit`, for the algorithms that take it. By default each runs bare.
+        tolerance: As for `Bandit`, on the scale of the losses. It decides when exploring stops.
         restricted: Whether a learner must pick an expert before it sees any advice. The default is the
             environment's own setting.
         workers: The number of threads. The default is one for each core.
@@ -71,9 +78,12 @@ def simulate(
         environment = copy.copy(environment)
         environment.restricted = bool(restricted)
     seeds, delay = seed_list(seeds), checks.whole("delay", delay, 0)
+    aim = Aim(checked_explore(explore), checked_tolerance(tolerance))
     named = {name: tuned(algorithm, rounds) for name, algorithm in by_name(algorithms).items()}
     problem = problem_of(environment.start(seeds[0]))
     if environment.restricted:
+        if aim.explore:
+            raise UnsupportedError("exploring for a verdict needs all the advice, so it cannot be restricted")
         for algorithm in named.values():
             algorithm.start_restricted(problem)  # An unsupported algorithm fails before any run starts.
     abstained, checkpoints = False, checkpoints_for(rounds, problem.experts)
@@ -82,7 +92,9 @@ def simulate(
     expert_losses = np.zeros((len(named), problem.experts))
     weights = np.zeros((len(named), len(checkpoints), problem.experts))
     specs = [
-        RunSpec(algorithm, environment, rounds, seed, delay) for algorithm in named.values() for seed in seeds
+        RunSpec(algorithm, environment, rounds, seed, delay, aim)
+        for algorithm in named.values()
+        for seed in seeds
     ]
     trace: Trace
     for index, trace in run_all(specs, workers, executor, progress):
@@ -92,7 +104,7 @@ def simulate(
         weights[row] += trace.weights / len(seeds)
         abstained |= trace.abstained
     setup = named, environment, problem, rounds, seeds, delay
-    return Results(*setup, checkpoints, curves, losses, expert_losses, weights, abstained)
+    return Results(*setup, checkpoints, curves, losses, expert_losses, weights, abstained, aim)
 
 
 def rounds_to_play(environment: Environment, rounds: int | None) -> int:

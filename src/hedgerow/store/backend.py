@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Self
@@ -40,8 +40,8 @@ class StoredBackend:
     def open(cls, store: Location, name: str, clock: Clock | None = None) -> Self:
         return cls(Database(store, create=False), name, clock)
 
-    def create(self, fresh: BanditState, *, any_seed: bool, most: int | None = None) -> Self:
-        """Store `fresh`, or check that the bandit of this name matches it. The store holds `most` bandits.
+    def create(self, fresh: BanditState, given: Collection[str], *, most: int | None = None) -> Self:
+        """Store `fresh`, or check that the bandit of this name has the `given` settings. The store holds `most`.
 
         Each setting may be as it was at the start or as it is now, so code need not follow `add_expert`.
         """
@@ -56,8 +56,9 @@ class StoredBackend:
                 return self
         with self.transaction() as replica:
             first, current = msgspec.json.decode(original), definition(replica.state)
+        stated = {"actions", "experts", *given, *["algorithm_settings"] * ("algorithm" in given)}
         for setting, value in asked.items():
-            if value not in (first.get(setting), current[setting]) and not (any_seed and setting == "seed"):
+            if setting in stated and value not in (first.get(setting), current[setting]):
                 raise ConflictError(
                     f"the bandit {self.name!r} already exists with {setting} = {current[setting]!r:.200}, "
                     f"not {value!r:.200}; use the same settings or another name"

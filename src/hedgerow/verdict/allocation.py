@@ -1,25 +1,107 @@
-"""Allocating the traffic for exploring to the experts that a verdict is waiting for."""
+"""Aiming the traffic for exploring at the rivals that a verdict is waiting for, and forecasting how long it will."""
+
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from hedgerow.kernels.arrays import Flags, Floats
-from hedgerow.verdict.bounds import ConfidenceBounds
-from hedgerow.verdict.selection import select
+from hedgerow.kernels.evidence.layout import NO_EXPERT
+from hedgerow.kernels.evidence.scoring import HOLDOUT
+from hedgerow.kernels.evidence.sums import Evidence
+from hedgerow.kernels.evidence.trial import tolerance_of
+from hedgerow.kernels.sampler import EXPLORING, TOPPING_UP, Sampler
+from hedgerow.verdict.result import Amount
+from hedgerow.verdict.selection import Standings
+from hedgerow.verdict.trial import TrialView, end_race, next_review, nominate
 
-TIE_RATIO = 3  # A lead that is this many times smaller than its margin of error counts as a tie.
-SETTLED_RATIO = 2  # A lead of this many margins of error needs no more data.
+# With explore="auto", the closest rival's advice gets up to this probability where it differs, and at most this
+# share of a round is moved.
+MAX_PROBABILITY, MAX_SHARE = 0.33, 0.2
+# Both grow until the first of these decisions, while the learner still explores for itself and the leader is
+# unsure. After the second, they fall with the square root of the decisions.
+RISING_DECISIONS, STEADY_DECISIONS = 10_000, 150_000
+MAX_HOLDOUT = 0.05
+HOPELESS_ERRORS = 3.0
+# To halve a margin takes 2 ** NARROWING times the rounds. That is under 4, as part of a margin falls with 1 / rounds.
+NARROWING = 1.5
+SETTLED_MARGINS = 2  # A lead of this many margins of error needs little more data.
 
 
-def needs(bounds: ConfidenceBounds, running: Flags, tolerance: float) -> Floats:
-    """Return the rounds needed to compare each expert with the likeliest choice, as a multiple of those so far.
+def review(
+    copies: Sequence[Evidence], running: Flags, decisions: int, explore: Amount, sampler: Sampler
+) -> int:
+    """Choose the candidate and aim the exploring, by the last of the `copies`. Return when to do it again."""
+    nominate(copies, running, decisions)
+    sampler.needs[:] = sampler.holdout[:] = sampler.reserved[EXPLORING] = sampler.reserved[TOPPING_UP] = 0
+    totals, standings = copies[-1].totals[0], None
+    if explore and totals["last_nomination"]:
+        standings = Standings(copies[-1], totals["risk"], running)
+        sampler.needs[:] = needs(standings, tolerance_of(totals))
+        for evidence in [] if sampler.needs.any() else copies:
+            end_race(evidence)
+    if explore == "auto":
+        _top_up(sampler, decisions, totals["incumbent"])
+    elif explore:
+        if not sampler.needs.any():
+            sampler.needs[:] = upkeep(standings, tolerance_of(totals)) if standings else running
+        sampler.reserved[EXPLORING] = explore * min(np.abs(sampler.needs).max(), 1)
+    return next_review(decisions, len(running), exploring=bool(explore))
 
-    The choice is in every comparison, so it needs their sum. A beaten expert still needs a little: rewards
-    may drift, so one that is never played again returns to the race.
-    """
-    choice = select(bounds, running, tolerance).choice
-    lead = -np.nan_to_num(bounds.difference(choice))
-    error = np.maximum(lead - bounds.lead(choice), 1e-12)
-    result: Floats = running * (SETTLED_RATIO * error / np.maximum(lead + tolerance, error / TIE_RATIO)) ** 2
-    result[choice] = 0
-    result[choice] = result.sum()
+
+def _top_up(sampler: Sampler, decisions: int, incumbent: int) -> None:
+    level = min(decisions / RISING_DECISIONS, 1.0, math.sqrt(STEADY_DECISIONS / max(decisions, 1)))
+    sampler.needs[:] *= (MAX_PROBABILITY * level) ** 2
+    if incumbent != NO_EXPERT:
+        sampler.holdout[:] = incumbent, min(HOLDOUT / math.sqrt(decisions + 1), MAX_HOLDOUT)
+    sampler.reserved[TOPPING_UP] = max(MAX_SHARE * level * sampler.needs.any(), sampler.holdout[1])
+
+
+def upkeep(standings: Standings, tolerance: float) -> Floats:
+    """Return the needs that keep the leaderboard's own intervals apart, which fade as the leads become clear."""
+    result, trial = np.zeros(len(standings.running)), standings.trial
+    if trial:
+        gaps, _ = gaps_of(standings, trial, tolerance)
+        margins = np.maximum(gaps - tolerance - standings.bounds.support(trial.candidate, 1.0), 0)
+        result = standings.running * (SETTLED_MARGINS * margins / np.maximum(gaps, margins / 3 + 1e-12)) ** 2
+        result[trial.candidate] -= result.sum()
     return result
+
+
+def needs(standings: Standings, tolerance: float) -> Floats:
+    """Return `Sampler.needs`, scaled so that the closest rival has 1. All are 0 once there is a verdict."""
+    result, trial = np.zeros(len(standings.running)), standings.trial
+    if trial is None or not (is_open := standings.limits(trial.candidate) < -tolerance).any():
+        return result
+    gaps, errors = gaps_of(standings, trial, tolerance)
+    # No traffic can help against a bias, or against a rival that is ahead and cannot be the next candidate.
+    is_stuck = ~standings.estimates.nameable(standings.running) | (standings.bounds.bias.size > np.abs(gaps))
+    is_open &= ~(is_stuck & (gaps < -HOPELESS_ERRORS * errors))
+    if is_open.any():
+        # The plays that a rival needs grow with its noise, and no fewer can show that it hides no large reward.
+        gaps = np.maximum(np.abs(gaps), errors + 1e-12)
+        plays = is_open * (trial.disputed * standings.estimates.spread**2 / gaps + 1) / gaps
+        result = (plays / plays.max()) ** 2
+        result[trial.candidate] = -result.sum()
+    return result
+
+
+def gaps_of(standings: Standings, trial: TrialView, tolerance: float) -> tuple[Floats, Floats]:
+    """Return how far each estimated lead is above what the verdict must show, and its standard error."""
+    leads, errors = trial.leads(standings.estimates)
+    return leads + tolerance - standings.bounds.bias.size, errors
+
+
+def more_rounds(standings: Standings, tolerance: float) -> float:
+    """Return about how many more rounds a verdict needs, or infinity if there is no telling."""
+    if (trial := standings.trial) is None:
+        return math.inf
+    limits, (gaps, errors) = standings.limits(trial.candidate), gaps_of(standings, trial, tolerance)
+    is_open = limits < -tolerance
+    estimated = gaps[is_open]
+    # A rival that seems ahead would take the candidate's place, and then have the tolerance on its own side.
+    gaps = np.maximum(gaps - errors / 4, tolerance - standings.bounds.bias.size)[is_open]
+    if not is_open.any() or (gaps <= (tolerance == 0) * errors[is_open]).any() or (limits == -1).any():
+        return math.inf
+    margins, rounds = np.maximum(estimated, gaps) - tolerance - limits[is_open], trial.rounds[is_open]
+    return float((rounds * np.maximum((margins / gaps) ** NARROWING - 1, 0.1)).max())

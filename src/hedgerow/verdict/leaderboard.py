@@ -1,27 +1,28 @@
-"""The leaderboard and the verdict, with the user's names and units."""
+"""The leaderboard, the verdict and the lift, with the user's names and units."""
 
+import math
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hedgerow import checks
+from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Flags, Floats
 from hedgerow.kernels.evidence.layout import WEIGHTED_REWARDS, WEIGHTS
 from hedgerow.kernels.evidence.sums import Evidence
-from hedgerow.verdict.allocation import needs
-from hedgerow.verdict.bounds import ConfidenceBounds, ratio
-from hedgerow.verdict.result import Verdict
-from hedgerow.verdict.selection import explain, select
+from hedgerow.verdict.allocation import more_rounds
+from hedgerow.verdict.estimates import ratio
+from hedgerow.verdict.result import NO_INCUMBENT, Amount, Lift, Verdict
+from hedgerow.verdict.selection import Standings
+from hedgerow.verdict.settings import checked_confidence, checked_tolerance
+from hedgerow.verdict.wording import Circumstances, Wording
 
 if TYPE_CHECKING:
     import polars as pl
 
-MANY_PENDING = 100  # Fewer are just the requests in flight.
-
-
-def checked_confidence(confidence: object) -> float:
-    return checks.number("confidence", confidence, 0.5, 0.999999)
+UNKNOWN = Circumstances()
 
 
 class Leaderboard:
@@ -29,7 +30,6 @@ class Leaderboard:
 
     `units` holds the user's numbers for the worst and the best reward: (1, 0) shows losses between 0 and 1.
     Experts that are not `running` keep their line on the leaderboard but have no part in the verdict.
-    A `remedy` is advice for the user, given while there is no answer.
     """
 
     def __init__(
@@ -40,78 +40,104 @@ class Leaderboard:
         units: tuple[float, float] = (0.0, 1.0),
         confidence: float = 0.95,
         running: Flags | None = None,
-        pending: int = 0,
-        discarded: int = 0,
-        remedy: str = "",
+        circumstances: Circumstances = UNKNOWN,
+        fixed_sample: bool = False,
     ) -> None:
-        confidence = checked_confidence(confidence)
-        self._bounds, self._names, self._confidence = (
-            ConfidenceBounds(evidence, 1 - confidence),
+        self._names, self._confidence, self._totals = (
             names,
-            confidence,
+            checked_confidence(confidence),
+            evidence.totals[0],
         )
         self._worst, self._span = units[0], units[1] - units[0]
-        self._running = np.ones(len(names), bool) if running is None or not running.any() else running
-        self._pending, self._discarded, self._remedy = pending, discarded, remedy
+        running = np.ones(len(names), bool) if running is None or not running.any() else running
+        self._standings = Standings(evidence, 1 - self._confidence, running, fixed_sample=fixed_sample)
+        self._words = Wording(self._standings, names, abs(self._span), circumstances)
 
     def table(self, incumbent: int | None = None, *, estimators: bool = False) -> "pl.DataFrame":
         """Return a row per expert, best first. `estimators` adds the plain and self-normalised estimates."""
         import polars as pl
 
-        bounds = self._bounds
-        columns = {"value": self._worst + self._span * bounds.value}
+        bounds, estimates = self._standings.bounds, self._standings.estimates
+        columns = {"value": self._worst + self._span * estimates.value.clip(*bounds.interval)}
         columns["lower"], columns["upper"] = self._worst + self._scaled(*bounds.interval)
         columns |= {"effective_rounds": bounds.effective, "rounds": bounds.awake.round().astype(np.int64)}
         if incumbent is not None:
-            ends = bounds.lead(incumbent, reverse=True, whole=True), -bounds.lead(incumbent, whole=True)
-            columns["difference"] = self._span * bounds.difference(incumbent).clip(*ends) + 0.0
+            ends = bounds.lead(incumbent, reverse=True), -bounds.lead(incumbent)
+            ends = np.where(ends[0] > ends[1], -1, ends[0]), np.where(ends[0] > ends[1], 1, ends[1])
+            columns["difference"] = self._span * estimates.difference(incumbent).clip(*ends) + 0.0
             columns["difference_lower"], columns["difference_upper"] = self._scaled(*ends) + 0.0
         if estimators:
             weighted = self._worst * bounds.sums[WEIGHTS] + self._span * bounds.sums[WEIGHTED_REWARDS]
             columns["ips"] = ratio(weighted, bounds.awake, np.nan)
             columns["snips"] = ratio(weighted, bounds.sums[WEIGHTS], np.nan)
-        contender = np.zeros(len(self._names), bool)
-        contender[select(bounds, self._running, 0.0).contenders] = True
+        contender = np.isin(range(len(self._names)), self._standings.select(0.0).contenders)
+        columns |= {"contender": contender, "coverage": estimates.coverage}
         frame = pl.DataFrame(
-            {"expert": pl.Series(list(self._names), strict=False), **columns, "contender": contender},
-            nan_to_null=True,
+            {"expert": pl.Series(list(self._names), strict=False), **columns}, nan_to_null=True
         )
-        # By its estimate alone, a poor expert whose own advice is seldom played can look the best.
-        return frame[np.lexsort((-bounds.value, -bounds.interval[0], ~contender))]
+        return frame[estimates.order[np.argsort(~contender[estimates.order], kind="stable")]]
 
-    def verdict(self, tolerance: float = 0.0) -> Verdict:
+    def verdict(self, tolerance: Amount = "auto", incumbent: int | None = None) -> Verdict:
         """Say which expert is best, or within the tolerance of the best, as far as the evidence shows."""
-        tolerance = checks.number("tolerance", tolerance, 0)
-        span, names = abs(self._span), self._names
-        selection = select(self._bounds, self._running, tolerance / span)
-        reason = explain(selection, self._bounds, names, span, self._confidence)
-        decided = selection.kind in ("winner", "good enough")
-        if self._remedy and not decided and len(selection.contenders) > 1 and self._bounds.rounds:
-            reason += f" {self._remedy}"
-        if self._pending and not decided:
-            reason += f" Decisions that await a reward: {self._pending:,}."
-            if self._pending > max(self._bounds.rounds, MANY_PENDING):
-                reason += " If only successes are reported, report failures too, or shorten the window."
-        if self._discarded:
-            reason += (
-                f" This leaves out {self._discarded:,} discarded decisions, and assumes that whether a "
-                "reward goes missing depends neither on the action nor on how it went."
-            )
+        tolerance, span, names = checked_tolerance(tolerance), abs(self._span), self._names
+        scaled = float(self._totals["auto_tolerance"]) if tolerance == "auto" else tolerance / span
+        selection, given = self._standings.select(scaled), self._words.circumstances
+        reached, date, since, more = None, None, "", math.inf
+        if selection.is_decided:
+            reached, date = self._reached(selection.choice)
+            since = f", since round {reached:,}{f' on {date[:10]}' if date else ''}" * given.is_live
+        elif not given.could_explore:
+            more = more_rounds(self._standings, scaled)
+        pace = (self._totals["time"] - self._totals["first_time"]) / max(self._totals["rounds"], 1)
         return Verdict(
             kind=selection.kind,
-            expert=names[selection.choice] if decided else None,
+            expert=names[selection.choice] if selection.is_decided else None,
             contenders=tuple(names[expert] for expert in selection.contenders),
             shortfall=selection.shortfall * span,
-            reason=reason,
+            reason=self._words.verdict(selection, scaled, incumbent, since, (more, pace and more * pace)),
             confidence=self._confidence,
-            rounds=self._bounds.rounds,
-            pending=self._pending,
-            discarded=self._discarded,
+            rounds=self._standings.bounds.rounds,
+            pending=given.pending,
+            discarded=given.discarded,
+            tolerance=scaled * span if tolerance == "auto" else tolerance,
+            reached=reached,
+            date=date,
+            more_rounds=math.ceil(more) if more < 1e18 else None,
         )
 
-    def needs(self, tolerance: float = 0.0) -> Floats:
-        """Return how much each expert's advice needs to be played for a verdict to come sooner."""
-        return needs(self._bounds, self._running, tolerance / abs(self._span))
+    def lift(self, incumbent: int | None) -> Lift:
+        """Say what the traffic earned over following the incumbent, in the rounds that the incumbent answered."""
+        if incumbent is None:
+            raise InputError(NO_INCUMBENT)
+        estimates, span = self._standings.estimates, abs(self._span)
+        (lower, upper), rounds = (
+            self._standings.bounds.lift(incumbent),
+            round(estimates.lift_rounds[incumbent]),
+        )
+        mean = float(estimates.lift[incumbent].clip(lower, upper))
+        known = None if math.isnan(mean) else mean * span
+        return Lift(
+            incumbent=self._names[incumbent],
+            mean=known,
+            lower=lower * span,
+            upper=upper * span,
+            total=known and known * rounds,
+            rounds=rounds,
+            confidence=self._confidence,
+            reason=self._words.lift(incumbent, mean, lower, upper, rounds),
+        )
+
+    def _reached(self, expert: int) -> tuple[int, str | None]:
+        """Return the round and the time in which the expert's last rival was ruled out, or else the latest."""
+        round, time = self._totals["rounds"], self._totals["time"]
+        rivals = np.flatnonzero(self._standings.limits(expert) < np.inf)
+        if (trial := self._standings.trial_of(expert)) and trial.cleared[rivals].all():
+            round, time = trial.cleared[rivals].max(), trial.cleared_time[rivals].max()
+        # A clock of the user's own need not count from 1970.
+        with suppress(OverflowError, ValueError, OSError):
+            if time > 1e9:
+                return int(round), datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")
+        return int(round), None
 
     def _scaled(self, lower: Floats, upper: Floats) -> Floats:
         return np.sort(self._span * np.array([lower, upper]), axis=0)

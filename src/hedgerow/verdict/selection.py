@@ -1,16 +1,19 @@
-"""Selecting the best expert from the confidence bounds, and saying so in words."""
+"""Selecting the best expert from the trial and the confidence bounds, on the [0, 1] scale of rewards."""
 
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from hedgerow.kernels.arrays import Flags
-from hedgerow.verdict.bounds import ConfidenceBounds
+from hedgerow.kernels.arrays import Flags, Floats
+from hedgerow.kernels.evidence.layout import FALLEN, NO_EXPERT
+from hedgerow.kernels.evidence.sums import Evidence
+from hedgerow.verdict.accumulate import TRIAL_RISK
+from hedgerow.verdict.bounds import ConfidenceBounds, FixedSampleBounds
+from hedgerow.verdict.estimates import Estimates
 from hedgerow.verdict.result import Kind
+from hedgerow.verdict.trial import TrialView
 
-FEW_EFFECTIVE = 30  # With fewer effective rounds than this, an interval says next to nothing.
-NAMED = 5  # A reason lists at most this many experts.
+LEADERS = 3  # Besides the candidate on trial, this many of the best ranked experts may be named.
 
 
 @dataclass(frozen=True)
@@ -22,86 +25,82 @@ class Selection:
     shortfall: float
     contenders: list[int]
 
-
-def select(bounds: ConfidenceBounds, running: Flags, tolerance: float) -> Selection:
-    """Select among the experts that are `running`. `tolerance` is on the [0, 1] scale."""
-    if running.sum() == 1:
-        only = int(np.argmax(running))
-        return Selection("cannot tell", only, 0.0, [only])
-    order = np.argsort(-bounds.value, kind="stable")
-    racing = running & (bounds.beaten(running) <= 0)
-    contenders: list[int] = order[racing[order]].tolist()
-    # Only a comparison's reference, or the expert with the highest lower limit, can be shown to be near the best.
-    highest = int(np.argmax(np.where(running, bounds.interval[0] + bounds.ever_present, -1)))
-    references = np.isin(order, [highest, *bounds.comparisons["reference"]]) & running[order]
-    shortfalls = {}
-    for expert in order[references].tolist():
-        rivals = running.copy()
-        rivals[expert] = False
-        shortfalls[expert] = -float(bounds.lead(expert)[rivals].min())
-    choice = min(shortfalls, key=shortfalls.__getitem__)
-    shortfall = shortfalls[choice]
-    kind: Kind = "race" if 0 < len(contenders) < running.sum() else "cannot tell"
-    if shortfall < 0:
-        kind, contenders = "winner", [choice]
-    elif shortfall <= tolerance:
-        kind = "good enough"
-    # Experts that answer in different rounds can beat each other in a circle, and then none is out.
-    return Selection(kind, choice, max(shortfall, 0.0), contenders or order[running[order]].tolist())
+    @property
+    def is_decided(self) -> bool:
+        return self.kind in ("winner", "good enough")
 
 
-def explain(
-    selection: Selection, bounds: ConfidenceBounds, names: Sequence[Hashable], span: float, confidence: float
-) -> str:
-    """Return the selection in plain words."""
-    name, count = names[selection.choice], len(selection.contenders)
-    sure, gap = f"with {confidence * 100:g}% confidence", f"{selection.shortfall * span:.3g}"
-    if selection.kind == "cannot tell" and count == 1:
-        return f"{name} has no rival to be compared with. {_obstacle(selection, bounds, names)}".strip()
-    if selection.kind == "winner":
-        return f"{name} is the best, {sure}{_window(selection, bounds)}."
-    if selection.kind == "good enough":
-        return f"{name} is good enough: within {gap} of the best, {sure}{_window(selection, bounds)}."
-    if bounds.rounds == 0:
-        return "Cannot tell yet: no round has been counted."
-    if selection.kind == "race":
-        verb = "is" if count == 1 else "are"
-        opening = (
-            f"{_listed(selection.contenders, names)} {verb} still in the race; the rest are beaten, {sure}."
+class Standings:
+    """One look at everything that bears on a verdict among the `running` experts."""
+
+    def __init__(
+        self, evidence: Evidence, risk: float, running: Flags, *, fixed_sample: bool = False
+    ) -> None:
+        self.bounds = (FixedSampleBounds if fixed_sample else ConfidenceBounds)(evidence, risk)
+        self.estimates, self.running = Estimates(evidence), running
+        self._evidence, self._candidates = (
+            evidence,
+            [] if fixed_sample else evidence.trials.slots["candidate"].tolist(),
         )
-    else:
-        opening = "Cannot tell yet."
-    # Not a recommendation: a poor, seldom played expert can have the least shortfall, as it might be far ahead.
-    known = f"So far {name} is known to be within {gap} of the best."
-    return f"{opening} {_obstacle(selection, bounds, names) or known}"
+        first = next(iter(self._candidates), NO_EXPERT)
+        self.trial = self.trial_of(first) if first != NO_EXPERT and running[first] else None
+        self.fallen: Flags = self.estimates.sums[FALLEN] > 0
+        self._share = 1.0 if fixed_sample else 1 - TRIAL_RISK
+        self._limits: dict[int, Floats] = {}
 
-
-def _obstacle(selection: Selection, bounds: ConfidenceBounds, names: Sequence[Hashable]) -> str:
-    """Say what prevents a verdict, if it is more than the experts being close."""
-    contenders = np.array(selection.contenders)
-    if silent := contenders[bounds.awake[contenders] == 0].tolist():
-        return f"There has been no advice from {_listed(silent, names)}."
-    thinnest = int(contenders[np.argmin(bounds.effective[contenders])])
-    effective, awake = bounds.effective[thinnest], bounds.awake[thinnest]
-    if awake < 10 * FEW_EFFECTIVE and effective < FEW_EFFECTIVE:
-        return f"There are too few rounds: {names[thinnest]} has answered in only {awake:,.0f}."
-    if effective < max(FEW_EFFECTIVE, awake / 1000):
+    def trial_of(self, expert: int) -> TrialView | None:
         return (
-            f"There is too little overlap: what {names[thinnest]} advises was played so rarely that its "
-            f"{awake:,.0f} rounds are worth {effective:,.{2 * int(effective < 10)}f}."
+            TrialView(self._evidence, self._candidates.index(expert)) if expert in self._candidates else None
         )
-    return ""
 
+    def is_behind(self, expert: int) -> bool:
+        """Return whether a rival has lately been clearly ahead, and has not been ruled out since."""
+        trial = self.trial_of(expert)
+        if trial and trial.doubted[self.running].any():
+            return True
+        return bool(
+            self.fallen[expert] and not (trial and (trial.leads(self.estimates)[0][self.running] >= 0).all())
+        )
 
-def _window(selection: Selection, bounds: ConfidenceBounds) -> str:
-    leaders = bounds.comparisons[
-        bounds.comparisons["follows_leader"] & (bounds.comparisons["reference"] == selection.choice)
-    ]
-    return f" (compared round by round since round {leaders['since'][0] + 1:,})" if len(leaders) else ""
+    def limits(self, expert: int) -> Floats:
+        """Return a lower bound on the expert's lead over each rival, and infinity for those who are no rival."""
+        if expert not in self._limits:
+            # All the history no longer speaks for an expert that has fallen behind since.
+            is_stale = self._evidence.totals[0]["is_stale"] or self.fallen[expert]
+            limits = np.where(is_stale, -1.0, self.bounds.support(expert, self._share))
+            if trial := self.trial_of(expert):
+                limits = np.maximum(limits, trial.limits(self.bounds.risk) - self.bounds.bias.size)
+                limits[trial.doubted] = -1
+            limits[~self.running] = limits[expert] = np.inf
+            self._limits[expert] = limits
+        return self._limits[expert]
 
-
-def _listed(experts: list[int], names: Sequence[Hashable]) -> str:
-    words = [str(names[expert]) for expert in experts[:NAMED]]
-    if len(experts) > NAMED:
-        words.append(f"{len(experts) - NAMED:,} more")
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    def select(self, tolerance: float) -> Selection:
+        running, estimates = self.running, self.estimates
+        order = estimates.order[running[estimates.order]]
+        if len(order) == 1:
+            return Selection("cannot tell", int(order[0]), 0.0, order.tolist())
+        nameable = estimates.nameable(running)
+        choices: list[int] = order[nameable[order]][:LEADERS].tolist()
+        if self.trial and nameable[self.trial.candidate]:
+            choices.insert(0, self.trial.candidate)
+        shortfalls = {expert: -float(self.limits(expert).min()) for expert in choices}
+        if self.bounds.crossed.any():
+            return Selection("cannot tell", choices[0], 1.0, order.tolist())
+        named = [expert for expert in choices if shortfalls[expert] <= tolerance]
+        if winners := [expert for expert in named if shortfalls[expert] < 0]:
+            return Selection("winner", winners[0], 0.0, winners[:1])
+        racing = self.bounds.beaten(running & ~self.fallen) <= 0
+        # Experts that answer in different rounds can beat each other in a circle, and then none is out.
+        contenders = order[racing[order]].tolist() or order.tolist()
+        if named:
+            choice = max(named, key=lambda expert: round(estimates.coverage[expert], 2))
+            return Selection(
+                "good enough", choice, shortfalls[choice], list(dict.fromkeys([choice, *contenders]))
+            )
+        kind: Kind = "race" if len(contenders) < len(order) else "cannot tell"
+        leader = next(
+            (expert for expert in order.tolist() if nameable[expert] and not self.is_behind(expert)),
+            choices[0],
+        )
+        return Selection(kind, leader, min(shortfalls.values()), contenders)

@@ -79,6 +79,11 @@ class LearnedExpert(NamedTuple):
         choices, model_weights = rounds * seen["choices"] / seen["decisions"], load(self.model_weights)
         propose(self.regression, features, model_weights, choices, self.optimistic_rewards, self.proposal)
 
+    def spread(self) -> float:
+        """Return the standard deviation of a reward about its forecast."""
+        sums = self.sums[0]
+        return math.sqrt(sums["mean"] * (1 - sums["mean"]) * sums["dispersion"])
+
     def note(self, action: int, memo: Floats) -> None:
         store(load(self.regression.odds, action), memo[:WIDTH])
 
@@ -135,8 +140,7 @@ def teach(expert: LearnedExpert, round: Round, memo: Floats, before: float, rewa
     store(model_weights, expert.model_weights)
 
     residual = change - count * (1 - expert.losses[round.action])
-    unit = math.sqrt(mean * (1 - mean) * dispersion)
-    expert.features.credit(round, features, expert.losses, residual, count, unit)
+    expert.features.credit(round, features, expert.losses, residual, count, expert.spread())
     if count > 0:
         expert.features.remember(round.action, reward - mean)
 

@@ -31,7 +31,7 @@ USERS_PRIOR = 0.005
 
 @compiled
 class AutoLearner(NamedTuple):
-    """The memo holds the learned expert's part, and then the master's."""
+    """The memo holds each action's forecast reward, then the learned expert's part, and then the master's."""
 
     master: AdaHedge
     learned: LearnedExpert
@@ -39,36 +39,44 @@ class AutoLearner(NamedTuple):
     weights: Floats
 
     def master_offset(self) -> int:
-        return ROUND_FEATURES + FEATURES * len(self.learned.proposal)
+        return ROUND_FEATURES + (1 + FEATURES) * len(self.learned.proposal)
+
+    def learned_part(self) -> slice:
+        return slice(len(self.learned.proposal), self.master_offset())
 
     def weigh(self, advice: Advice) -> None:
         self.learned.features.weigh(advice)
 
     def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
-        learned = self.learned
-        learned.advise(advice, memo[: self.master_offset()])
+        learned, of_learned = self.learned, memo[self.learned_part()]
+        learned.advise(advice, of_learned)
+        for a in range(len(learned.losses)):
+            memo[a] = max(1 - learned.losses[a], 1e-12) if learned.proposal[a] > 0 else 0.0
         if self.master.is_stalled():
-            probe(memo[ROUND_FEATURES : self.master_offset()], learned.proposal)
+            probe(of_learned[ROUND_FEATURES:], learned.proposal)
+        # Exploring for a verdict is the learned expert's own choice, so the master's bound covers it.
+        sampler.top_up(advice, learned.losses, learned.spread(), learned.proposal)
         of_master = memo[self.master_offset() :]
         play = self.master.act(advice, learned.proposal, learned.losses, of_master, sampler)
-        learned.note(play[0], memo)
+        learned.note(play[0], of_learned)
         return play
 
     def learn(self, round: Round, loss: float) -> None:
         self.master.learn(round, round.memo[self.master_offset() :], loss)
-        teach(self.learned, round, round.memo[: self.master_offset()], math.nan, 1 - loss)
+        teach(self.learned, round, round.memo[self.learned_part()], math.nan, 1 - loss)
 
     def revise(self, round: Round, presumed: float, loss: float) -> None:
         self.master.revise(round, round.memo[self.master_offset() :], presumed, loss)
-        teach(self.learned, round, round.memo[: self.master_offset()], 1 - presumed, 1 - loss)
+        teach(self.learned, round, round.memo[self.learned_part()], 1 - presumed, 1 - loss)
 
     def export_state(self) -> State:
         parts = {"master": self.master.export_state(), "learned": self.learned.export_state()}
         return {"kind": "auto", "version": 1, **parts}
 
     def memo_columns(self, memos: Floats) -> State:
-        learned, master = np.hsplit(memos, [self.master_offset()])
-        return {"learned": self.learned.memo_columns(learned), "master": self.master.memo_columns(master)}
+        forecasts, learned, master = np.hsplit(memos, [len(self.learned.proposal), self.master_offset()])
+        parts = {"learned": self.learned.memo_columns(learned), "master": self.master.memo_columns(master)}
+        return {"forecasts": forecasts, **parts}
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,7 @@ class Auto(Algorithm):
         Auto()
     """
 
-    takes_priors = takes_floors = takes_warm_start = True
+    takes_priors = takes_floors = takes_warm_start = forecasts = True
     plays_its_weights = False
 
     def bound(self, problem: Problem, conditions: Conditions) -> Bound:
@@ -93,7 +101,7 @@ class Auto(Algorithm):
         )
 
     def memo_size(self, problem: Problem) -> int:
-        return (ROUND_FEATURES + FEATURES * problem.actions) + (OFFSETS + 1 + problem.experts)
+        return (ROUND_FEATURES + (1 + FEATURES) * problem.actions) + (OFFSETS + 1 + problem.experts)
 
     def start(self, problem: Problem) -> AutoLearner:
         learned = new_learned_expert(problem)

@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from hedgerow.data.files.numbers import AMBIGUOUS, Separators, normalise, read_numbers
-from hedgerow.data.names import quote
 from hedgerow.errors import InputError
+from hedgerow.phrases import quote
 
 CHUNK_CELLS = 2_000_000
 MIN_ROWS = 500  # Each column of each chunk has a fixed cost, which would swamp a very wide table.

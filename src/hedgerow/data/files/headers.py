@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median_low
 
-from hedgerow.data.names import column_key, quote, tidy
+from hedgerow.data.names import column_key, tidy
 from hedgerow.errors import InputError
+from hedgerow.phrases import quote
 
 HEADER_ROWS = 60  # The header is among this many first rows.
 MAX_COLUMNS = 200_000

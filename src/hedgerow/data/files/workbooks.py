@@ -10,8 +10,8 @@ import polars as pl
 from hedgerow.data.files.chunks import CHUNK_CELLS, Rows, select_cells
 from hedgerow.data.files.delimited import blank_rows
 from hedgerow.data.files.headers import HEADER_ROWS, count_expected, find_header
-from hedgerow.data.names import list_names, quote
 from hedgerow.errors import InputError
+from hedgerow.phrases import list_names, quote
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 

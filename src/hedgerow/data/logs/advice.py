@@ -12,10 +12,10 @@ from hedgerow.data.advice import Probabilities, write_probabilities
 from hedgerow.data.logs.batch import Batch
 from hedgerow.data.logs.log import Log
 from hedgerow.data.logs.policies import CandidatePolicy, PolicyAdvice
-from hedgerow.data.names import quote
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Flags, Floats
 from hedgerow.kernels.validate import faulty_rows, restrict_batch
+from hedgerow.phrases import quote
 
 CELLS = 1 << 20  # One array of advice holds about this many cells.
 MAX_ROW_CELLS = 20_000_000  # This limits policies times actions, where any policy gives probabilities.

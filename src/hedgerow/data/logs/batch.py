@@ -18,6 +18,7 @@ SCHEMA: dict[str, Any] = {
     "kept": pl.Float64(),  # The logger kept the row with this probability, which is 1 - pdrop.
     "slot": pl.Int64(),  # This is the position on the page, from 0.
     "offered": pl.List(pl.String),  # It is null if every action was offered.
+    "defaulted": pl.Boolean(),  # The reward never came, and the default stands in for it.
     "skip": pl.String(),  # This says why the row cannot be used.
     "fault": pl.String(),  # This gives the details, if the reason is a mistake in the file.
 }

@@ -8,8 +8,8 @@ from hedgerow.data.files.table_file import TableFile, TableSource
 from hedgerow.data.logs.batch import Batch, mark_bad
 from hedgerow.data.logs.columns import ID
 from hedgerow.data.logs.log import Log
-from hedgerow.data.names import quote
 from hedgerow.errors import InputError
+from hedgerow.phrases import quote
 
 
 def join_advice(log: Log, source: TableSource, id: str | None) -> None:

@@ -11,9 +11,10 @@ from hedgerow.data.actions import ABSTAIN, UNKNOWN, ActionResolver
 from hedgerow.data.advice import ActionEncoder
 from hedgerow.data.files.numbers import checked_bounds
 from hedgerow.data.logs.batch import Batch
+from hedgerow.data.logs.columns import CANCELLED, DISCARDED
 from hedgerow.data.logs.options import LogOptions
-from hedgerow.data.names import quote
 from hedgerow.errors import InputError
+from hedgerow.phrases import quote
 
 MIN_PROBABILITY = 1e-50  # Far below this, sums of squared weights overflow.
 # Each reason to skip a row has the condition that a good row meets, and the message for a bad one.
@@ -30,6 +31,7 @@ CHECKS = {
     ),
     "bad reward": (pl.col("reward").is_finite(), "the reward is {reward}, but must be a finite number"),
 }
+UNREWARDED = [DISCARDED, CANCELLED, "no reward", "bad reward"]
 
 
 @dataclass
@@ -52,6 +54,7 @@ class Log:
 
     def _restart(self) -> None:
         self.skipped: Counter[str] = Counter()  # The rows are counted by reason.
+        self.unrewarded: Counter[int] = Counter()  # These skipped rows lack only a reward, by action.
         self.bad_rows = 0  # This many of the skipped rows were mistakes.
         self.decisions = 0  # This many have been read so far, including skipped ones.
         self._rows = 0  # This also counts the lines that hold no decision.
@@ -112,6 +115,8 @@ class Log:
             fault = f"the outcome {row['reward']:.10g} is outside the bounds {low:g} to {high:g}{hint}"
             raise self.error(row["line"], f"{fault}; give the range of outcomes with --bounds LOW HIGH")
         self.skipped += _counted(reasons.filter(~bad).drop_nulls())
+        if not usable.all():
+            self.unrewarded.update(rows["code"].filter(reasons.is_in(UNREWARDED) & (rows["code"] >= 0)))
         return batch.filter(usable)
 
 

@@ -6,8 +6,8 @@ from numbers import Integral
 from typing import Any
 
 from hedgerow.data.actions import MAX_ACTIONS, ActionResolver, Matching
-from hedgerow.data.names import quote
 from hedgerow.errors import InputError
+from hedgerow.phrases import quote
 
 FORMATS = ("table", "hedgerow", "open-bandit", "vw-cb", "vw-adf", "dsjson")
 

@@ -15,10 +15,10 @@ from hedgerow.data.files.numbers import read_numbers
 from hedgerow.data.layout import ColumnGroup, group_codes
 from hedgerow.data.logs.batch import Batch
 from hedgerow.data.logs.log import Log
-from hedgerow.data.names import quote
 from hedgerow.data.sample import holds_fractions
 from hedgerow.errors import InputError
 from hedgerow.kernels.validate import are_probabilities
+from hedgerow.phrases import quote
 
 PolicyAdvice = NDArray[Any] | Probabilities  # An array holds codes, unless the policy is partial.
 

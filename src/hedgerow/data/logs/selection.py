@@ -11,9 +11,10 @@ from hedgerow.data.logs import policies
 from hedgerow.data.logs.columns import ADVICE
 from hedgerow.data.logs.log import Log
 from hedgerow.data.logs.policies import CandidatePolicy
-from hedgerow.data.names import find_column, list_names, quote
+from hedgerow.data.names import find_column
 from hedgerow.data.sample import ColumnSample, holds_actions, holds_fractions
 from hedgerow.errors import InputError
+from hedgerow.phrases import list_names, quote
 
 LOGGED, UNIFORM, ALWAYS, PLAYED = "logged", "uniform", "always:", "played:"
 MAX_POLICIES = 10_000

@@ -18,8 +18,9 @@ from hedgerow.data.logs import columns as own
 from hedgerow.data.logs.batch import Batch, mark_bad, standard_rows
 from hedgerow.data.logs.log import Log
 from hedgerow.data.logs.options import LogOptions, declared_actions
-from hedgerow.data.names import column_key, list_names, quote
+from hedgerow.data.names import column_key
 from hedgerow.errors import InputError
+from hedgerow.phrases import list_names, quote
 
 # These headers are found without an option.
 USUAL_HEADERS = {
@@ -122,7 +123,7 @@ def _skip_by_status(
     late = (status == own.PENDING).cum_max() | pending
     unused = status.is_in([own.DISCARDED, own.CANCELLED])
     skip = pl.when(late).then(pl.lit(AFTER_PENDING)).when(unused).then(status).otherwise("skip")
-    return rows.with_columns(skip=skip), bool(late[-1])
+    return rows.with_columns(skip=skip, defaulted=status == own.DEFAULTED), bool(late[-1])
 
 
 def _parse_text(cells: pl.DataFrame) -> list[Any]:

@@ -12,10 +12,11 @@ from hedgerow.data.actions import ABSTAIN, UNKNOWN, ActionResolver
 from hedgerow.data.advice import ActionEncoder, Probabilities, read_probabilities, write_probabilities
 from hedgerow.data.files.chunks import Chunk
 from hedgerow.data.layout import AdviceColumns, ColumnGroup, group_codes
-from hedgerow.data.names import action_key, list_names, quote
+from hedgerow.data.names import action_key
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Picks
 from hedgerow.kernels.validate import faulty_rows, rescale_rows
+from hedgerow.phrases import list_names, quote
 
 MAX_TABLE_ACTIONS = 200_000
 MAX_BYTES = 4 * 10**9  # No single array may be larger.

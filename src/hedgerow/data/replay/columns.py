@@ -13,9 +13,10 @@ from hedgerow.data.actions import ABSTAIN, ActionResolver
 from hedgerow.data.files.numbers import read_numbers
 from hedgerow.data.files.table_file import TableFile
 from hedgerow.data.layout import AdviceColumns, ColumnGroup, split_header
-from hedgerow.data.names import action_key, column_key, list_names, quote, tidy
+from hedgerow.data.names import action_key, column_key, tidy
 from hedgerow.data.sample import ColumnSample, known_share
 from hedgerow.errors import InputError
+from hedgerow.phrases import list_names, quote
 
 ID_OR_TIME = re.compile(
     r"(?i:(.*[\s_.-])?(id|uuid|idx|timestamp)|index|row|round|step|fold|date|time|datetime|unnamed: \d+)"

@@ -8,10 +8,11 @@ import numpy as np
 from hedgerow.data.actions import ABSTAIN, ActionResolver
 from hedgerow.data.advice import ActionEncoder
 from hedgerow.data.files.chunks import Chunk
-from hedgerow.data.names import MISSING, action_key, quote
+from hedgerow.data.names import MISSING, action_key
 from hedgerow.data.replay.advice import check_size, encode_columns
 from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Floats, Picks
+from hedgerow.phrases import quote
 
 ROUNDING = 1e-6  # Single precision can put a number this far outside the bounds, as a share of their width.
 

@@ -17,12 +17,13 @@ from hedgerow.data.advice import ActionEncoder
 from hedgerow.data.files.chunks import Chunk, holds_scalars
 from hedgerow.data.files.numbers import checked_bounds
 from hedgerow.data.files.table_file import TableFile, TableSource
-from hedgerow.data.names import action_key, list_names, quote
+from hedgerow.data.names import action_key
 from hedgerow.data.replay import columns
 from hedgerow.data.replay.advice import code_type, read_advice
 from hedgerow.data.replay.outcomes import Scale, declare_actions, read_labels, read_losses
 from hedgerow.data.sample import ColumnSample
 from hedgerow.errors import InputError
+from hedgerow.phrases import list_names, quote
 
 
 @dataclass(frozen=True)

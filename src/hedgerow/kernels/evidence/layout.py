@@ -1,59 +1,124 @@
-"""The layout of the arrays in `Evidence`. docs/leaderboard.md explains the mathematics."""
+"""The layout of the arrays in `Evidence`. docs/verdict-maths.md explains the mathematics."""
 
 import numpy as np
 
 # These are the lines of `experts[line, expert]`. A "gain" estimates the reward, and a "loss" one minus the reward.
 # On average both can only be too low, so gains give lower bounds and losses give upper bounds.
-GAIN, LOSS, WORK = range(3)  # These three are scratch for the current round.
-GAINS, LOSSES, GAIN_SQUARES, LOSS_SQUARES = range(3, 7)
-AWAKE, WEIGHTS, WEIGHT_SQUARES, WEIGHTED_REWARDS = range(7, 11)
-FORECAST, NEXT_FORECAST = range(11, 13)
-LINES = 13
+GAIN, LOSS, WORK, EXPECTED, BACKING, PRESENT = range(6)  # These six are scratch for the current round.
+GAINS, LOSSES, GAIN_SQUARES, LOSS_SQUARES = range(6, 10)
+AWAKE, WEIGHTS, WEIGHT_SQUARES, WEIGHTED_REWARDS = range(10, 14)
+FORECAST, NEXT_FORECAST = range(14, 16)
+# These bound how far the traffic's reward is above the expert's, and how far it is below.
+LIFTS, SHORTFALLS, LIFT_SQUARES, SHORTFALL_SQUARES, LIFT_ROUNDS = range(16, 21)
+# These give the point estimates, which also use the decisions that the bounds must wait for.
+ESTIMATED, EXPECTATIONS, RESIDUALS, RESIDUAL_WEIGHTS, RESIDUAL_SQUARES, EARNED, EXPOSURE = range(21, 28)
+# The expert was not in the line-up for ABSENT rounds. FALLEN is the round in which it lost a lead, or 0.
+ABSENT, FALLEN = range(28, 30)
+LINES = 30
 SAVED_LINES = {"gains": GAINS, "losses": LOSSES, "gain_squares": GAIN_SQUARES, "loss_squares": LOSS_SQUARES}
 SAVED_LINES |= {"awake": AWAKE, "weights": WEIGHTS, "weight_squares": WEIGHT_SQUARES}
 SAVED_LINES |= {"weighted_rewards": WEIGHTED_REWARDS, "forecast": FORECAST, "next_forecast": NEXT_FORECAST}
+SAVED_LINES |= {"lifts": LIFTS, "shortfalls": SHORTFALLS, "lift_squares": LIFT_SQUARES}
+SAVED_LINES |= {"shortfall_squares": SHORTFALL_SQUARES, "lift_rounds": LIFT_ROUNDS, "estimated": ESTIMATED}
+SAVED_LINES |= {"expectations": EXPECTATIONS, "residuals": RESIDUALS, "residual_weights": RESIDUAL_WEIGHTS}
+SAVED_LINES |= {"residual_squares": RESIDUAL_SQUARES, "earned": EARNED, "exposure": EXPOSURE}
+SAVED_LINES |= {"absent": ABSENT, "fallen": FALLEN}
 
-# All of `actions[line, action]` is scratch. Its lines are GAIN, LOSS, WORK and CAPS.
-CAPS, ACTION_LINES = 3, 4
+# All of `actions[line, action]` is scratch. Its lines are GAIN, LOSS, WORK, EXPECTED and these three.
+CAPS, CHANCES, ODDS, ACTION_LINES = range(4, 8)
 
-# `leads[line, comparison, expert]` sums how far a comparison's reference leads each expert.
-SHARED, LEAD, LEAD_SQUARES = range(3)
+# `outcomes[action]` counts what became of an action's closed decisions. A gain is a reward above the default.
+OUTCOMES = np.dtype(
+    [
+        (name, np.float64)
+        for name in ("closed", "discarded", "defaulted", "failures", "gains", "late", "late_gains")
+    ]
+)
 
-NO_EXPERT = -1
+# `leads[line, comparison, expert]` sums how far a comparison's reference leads each expert. The first three lines
+# are for the bounds, and the last two for the estimates.
+SHARED, LEAD, LEAD_SQUARES, ESTIMATED_SHARED, ESTIMATED_LEAD = range(5)
+LEAD_LINES = {"shared": SHARED, "sums": LEAD, "squares": LEAD_SQUARES}
+LEAD_LINES |= {"estimated_shared": ESTIMATED_SHARED, "estimated": ESTIMATED_LEAD}
+
 COMPARISON = np.dtype(  # A comparison pairs one expert, its reference, with every other.
     [
         ("reference", np.int64),
-        ("next_reference", np.int64),  # This one takes over with the next plan.
-        ("follows_leader", np.bool_),  # The reference is whichever expert looks best.
         ("reverse", np.bool_),  # The sums are each expert's lead over the reference instead.
-        ("since", np.int64),  # This is the first round that it covers.
+        ("risk", np.float64),  # This is its share of the probability of a wrong bound.
+    ],
+    align=True,
+)
+
+NO_EXPERT = -1
+TRIAL = np.dtype(  # A trial tests one candidate against every rival.
+    [
+        ("candidate", np.int64),
+        ("start", np.int64),  # This is the first decision that it covers.
         ("risk", np.float64),  # This is its share of the probability of a wrong verdict.
     ],
     align=True,
 )
+# These are the lines of `pairs[slot, line, rival]`. Each covers the rounds since the pair's test last began.
+ROUNDS, DISPUTED, PAIR_LEAD, PAIR_SQUARES = range(4)
+# At its peak, the log of the wealth bet against a lead of x was at least PEAK - SLOPE * x.
+PEAK, SLOPE = range(4, 6)
+CLEARED, CLEARED_TIME = range(
+    6, 8
+)  # The rival was ruled out in this round and at this time, or else both are 0.
+EXCESS, EXCESS_SQUARES = range(8, 10)  # These are the cumulative sums that detect a change.
+RESTARTED = 10  # A change was last detected in this round, or else it is 0.
+# The stake is the mean probability of the less likely side of recent disputes. STAKED sums it over the rounds.
+STAKE, STAKED, RECENT_CHANCES, RECENT_DISPUTES = range(11, 15)
+PAIR_LINES = {
+    "rounds": ROUNDS,
+    "disputed": DISPUTED,
+    "lead": PAIR_LEAD,
+    "squares": PAIR_SQUARES,
+    "peak": PEAK,
+}
+PAIR_LINES |= {"slope": SLOPE, "cleared": CLEARED, "cleared_time": CLEARED_TIME, "excess": EXCESS}
+PAIR_LINES |= {"excess_squares": EXCESS_SQUARES, "restarted": RESTARTED}
+PAIR_LINES |= {
+    "stake": STAKE,
+    "staked": STAKED,
+    "recent_chances": RECENT_CHANCES,
+    "recent_disputes": RECENT_DISPUTES,
+}
 
 BANDS = 8  # Actions that are about equally likely to be played share a baseline.
 TOTALS = np.dtype(
     [
         ("rounds", np.int64),
         ("weight", np.float64),  # This also counts the rounds that a thinned log dropped.
+        ("estimated", np.float64),  # This is the weight of the rounds in the point estimates.
+        ("first_time", np.float64),  # These are the times of the first and the last round, or else 0.
+        ("time", np.float64),
         ("max_drop", np.float64),  # No estimate could have fallen further below its forecast.
         ("inverse_squares", np.float64),  # This sums the squared inverse probabilities.
         ("initial_experts", np.int64),
-        ("spare_risk", np.float64),  # This share of the risk is kept for later comparisons,
+        ("spare_risk", np.float64),  # This share of the risk is kept for later trials,
         ("opened", np.int64),  # of which there have been this many.
-        ("next_reselection", np.int64),  # No reference changes before this round.
+        ("last_nomination", np.int64),
+        ("next_review", np.int64),  # A log's candidate is chosen again in this round.
+        ("is_stale", np.bool_),  # The actions have changed, so only the trial can give a verdict.
+        ("rewards", np.float64, 3),  # These sum the known rewards to the powers 0, 1 and 2.
+        ("auto_tolerance", np.float64),
+        ("tolerance", np.float64),  # The trial aims at this, or at the one above if this is negative.
+        ("risk", np.float64),  # The trial aims at this probability of a wrong verdict.
+        ("incumbent", np.int64),
+        # These are the incumbent's four lines from LIFTS on, and their `max_drop`, at the gate of a holdout.
+        ("holdout_lifts", np.float64, 4),
+        ("holdout_drop", np.float64),
+        ("least_gate", np.float64),
+        ("forgotten_late", np.float64),  # These are the late gains of decisions whose action is not known.
+        ("late_to_come", np.float64),  # For each late reward so far, about this many are yet to come.
         ("next_plan", np.int64),  # The next plan takes over in this round.
         ("gate", np.float64, 2),  # These three hold this plan's values and the next plan's.
         ("mean", np.float64, 2),
         ("baselines", np.float64, (2, BANDS)),
         ("band_plays", np.float64, BANDS),
         ("band_rewards", np.float64, BANDS),
-        (
-            "deferred",
-            np.float64,
-            3,
-        ),  # `count_arm` has yet to add these to AWAKE, GAIN_SQUARES and LOSS_SQUARES.
     ],
     align=True,
 )

@@ -1,90 +1,84 @@
-"""One round's estimates, and how they are added to the sums in `Evidence`."""
+"""One round's terms for the confidence bounds, and how they are added to the sums in `Evidence`."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
 from hedgerow.kernels.arrays import Floats, Records, copy, fill
-from hedgerow.kernels.compiler.jit import kernel
-from hedgerow.kernels.evidence import plan
+from hedgerow.kernels.compiler.jit import inlined, kernel
+from hedgerow.kernels.evidence.estimates import add_scaled, weight_cap
 from hedgerow.kernels.evidence.layout import (
     AWAKE,
+    BACKING,
     CAPS,
+    EXPECTED,
     FORECAST,
     GAIN,
     GAIN_SQUARES,
     GAINS,
     LEAD,
     LEAD_SQUARES,
+    LIFT_ROUNDS,
+    LIFT_SQUARES,
+    LIFTS,
     LOSS,
-    LOSS_SQUARES,
-    LOSSES,
-    NO_EXPERT,
+    PRESENT,
     SHARED,
     WEIGHT_SQUARES,
     WEIGHTED_REWARDS,
     WEIGHTS,
     WORK,
 )
+from hedgerow.kernels.evidence.observation import PENDING, Observation
 
-PENDING = -1.0  # This stands for a reward that is not known yet. Every bound then takes its worst case.
-
-
-class Observation(NamedTuple):
-    """The action that was played, and its reward."""
-
-    action: int
-    probability: float
-    reward: float  # This may be PENDING.
-    weight: float  # The round stands for this many, which is above 1 in a log that was thinned at random.
-    distribution: Floats  # [K or 0] Lower bounds on the actions' probabilities, known before the draw.
+# To keep measuring the lift, the incumbent's advice is played with a probability of this over the root of the rounds.
+HOLDOUT = 2.0
 
 
-@kernel
-def _residuals(totals: Any, observation: Observation, gain: float, loss: float) -> tuple[float, float]:
-    """Return what the played action adds to its baselines `gain` and `loss`.
-
-    Lowering an estimate is always safe, so an extreme weight is capped, or it would widen the bounds for good.
-    """
-    inverse = 1 / observation.probability
-    totals["inverse_squares"] += min(inverse * inverse, 16 * totals["inverse_squares"])
-    cap = math.sqrt(totals["inverse_squares"]) / 2
-    worst, best = (0.0, 1.0) if observation.reward == PENDING else (observation.reward, observation.reward)
-    probability = observation.probability
-    return min((worst - gain) / probability, cap), min((1 - best - loss) / probability, cap)
+@inlined
+def _least(observation: Observation, side: int) -> float:
+    """Return the least that the round's reward, on the side GAIN, or its loss can be."""
+    return 0.0 if observation.reward == PENDING else side + (1 - 2 * side) * observation.reward
 
 
-@kernel
+@inlined
+def _residual(totals: Any, observation: Observation, side: int, baseline: float) -> float:
+    """Return what the played action adds to its baseline. Lowering it is always safe, so it is capped."""
+    return min((_least(observation, side) - baseline) / observation.probability, weight_cap(totals))
+
+
+@inlined
 def estimate_actions(totals: Any, observation: Observation, actions: Floats) -> None:
     """Estimate each action. Its baseline is cut where its probability is small, so that no estimate falls far."""
-    gains, losses = actions[GAIN], actions[LOSS]
+    gains, losses, gate, fall = actions[GAIN], actions[LOSS], totals["gate"][0], 0.0
     fill(gains, 0.0)
     fill(losses, 0.0)
-    gate, baselines, fall = totals["gate"][0], totals["baselines"][0], 0.0
     for a in range(len(observation.distribution)):
-        probability = observation.distribution[a]
+        probability, baseline = observation.distribution[a], actions[EXPECTED, a]
         if probability > 0:
-            baseline = baselines[plan.band(probability)]
             gains[a], losses[a] = min(baseline, gate * probability), min(1 - baseline, gate * probability)
             fall = max(fall, max(gains[a], losses[a]) * (1 / probability - 1))
     totals["max_drop"] = max(totals["max_drop"], observation.weight * (1 + fall))
-    gain, loss = _residuals(totals, observation, gains[observation.action], losses[observation.action])
-    gains[observation.action] += gain
-    losses[observation.action] += loss
+    gains[observation.action] += _residual(totals, observation, GAIN, gains[observation.action])
+    losses[observation.action] += _residual(totals, observation, LOSS, losses[observation.action])
 
 
-@kernel
-def count_arm(totals: Any, experts: Floats, observation: Observation) -> None:
+@inlined
+def count_arm(totals: Any, experts: Floats, deferred: Floats, observation: Observation) -> None:
     """Count a round without experts in O(1). All unplayed arms get the same update, which is deferred."""
-    arm, weight, mean = observation.action, observation.weight, totals["mean"][0]
-    gain, loss = _residuals(totals, observation, 0.0, 0.0)
-    totals["deferred"][0] += weight
-    totals["deferred"][1] += (weight * mean) ** 2
-    totals["deferred"][2] += (weight * (1 - mean)) ** 2
-    experts[GAINS, arm] += weight * gain
-    experts[LOSSES, arm] += weight * loss
-    experts[GAIN_SQUARES, arm] += weight**2 * gain * (gain - 2 * mean)
-    experts[LOSS_SQUARES, arm] += weight**2 * loss * (loss - 2 * (1 - mean))
+    arm, weight = observation.action, observation.weight
+    deferred[AWAKE] += weight
+    deferred[LIFT_ROUNDS] += weight
+    for side in range(2):
+        estimate, mean = _residual(totals, observation, side, 0.0), side + (1 - 2 * side) * totals["mean"][0]
+        experts[GAINS + side, arm] += weight * estimate
+        deferred[GAIN_SQUARES + side] += (weight * mean) ** 2
+        experts[GAIN_SQUARES + side, arm] += weight**2 * estimate * (estimate - 2 * mean)
+        rest = _least(observation, 1 - side) - 1
+        deferred[LIFTS + 1 - side] += weight * rest
+        experts[LIFTS + 1 - side, arm] += weight * estimate
+        deferred[LIFT_SQUARES + 1 - side] += (weight * rest) ** 2
+        experts[LIFT_SQUARES + 1 - side, arm] += weight**2 * estimate * (estimate + 2 * rest)
     if observation.reward != PENDING:
         ratio = weight / observation.probability
         experts[WEIGHTS, arm] += ratio
@@ -92,9 +86,10 @@ def count_arm(totals: Any, experts: Floats, observation: Observation) -> None:
         experts[WEIGHTED_REWARDS, arm] += ratio * observation.reward
 
 
-@kernel
+@inlined
 def count_experts(experts: Floats, actions: Floats, advice: Advice, observation: Observation) -> None:
-    picks, weight, forecast = advice.picks, observation.weight, experts[FORECAST]
+    """Add the values and the lifts. A lift is the traffic's reward plus the expert's loss, less 1."""
+    weight, forecast, present = observation.weight, experts[FORECAST], experts[PRESENT]
     for side in range(2):
         estimates, sums, squares = experts[side], experts[GAINS + side], experts[GAIN_SQUARES + side]
         if advice.form == SOFT:
@@ -103,22 +98,44 @@ def count_experts(experts: Floats, actions: Floats, advice: Advice, observation:
             _add_capped(advice.shares, actions[side], actions[CAPS], estimates)
         else:
             advice.expect(actions[side], 0.0, estimates)
-        for i in range(len(picks)):
-            miss = estimates[i] - (side + (1 - 2 * side) * forecast[i])
+        for i in range(len(present)):
+            miss = weight * present[i] * (estimates[i] - (side + (1 - 2 * side) * forecast[i]))
             sums[i] += weight * estimates[i]
-            squares[i] += (weight * weight if picks[i] != ASLEEP else 0.0) * miss * miss
-    awake = experts[AWAKE]
-    for i in range(len(picks)):
-        awake[i] += weight if picks[i] != ASLEEP else 0.0
+            squares[i] += miss * miss
+        rest = _least(observation, 1 - side) - 1
+        sums, squares = experts[LIFTS + 1 - side], experts[LIFT_SQUARES + 1 - side]
+        for i in range(len(present)):
+            lift = weight * present[i] * (estimates[i] + rest)
+            sums[i] += lift
+            squares[i] += lift * lift
+    add_scaled(present, weight, experts[AWAKE])
+    add_scaled(present, weight, experts[LIFT_ROUNDS])
     if observation.reward != PENDING:
-        backing, inverse, reward = experts[WORK], weight / observation.probability, observation.reward
+        backing, inverse, reward = experts[BACKING], weight / observation.probability, observation.reward
         weights, squares, rewards = experts[WEIGHTS], experts[WEIGHT_SQUARES], experts[WEIGHTED_REWARDS]
-        advice.backing(observation.action, 0.0, backing)
-        for i in range(len(picks)):
+        for i in range(len(present)):
             ratio = backing[i] * inverse
             weights[i] += ratio
             squares[i] += ratio * ratio
             rewards[i] += ratio * reward
+
+
+@inlined
+def count_holdout(totals: Any, actions: Floats, advice: Advice, observation: Observation) -> None:
+    """Add the incumbent's lift again, with baselines that are whole at the probability of a holdout."""
+    gate, known = math.sqrt(totals["rounds"]) / HOLDOUT, observation.distribution
+    totals["holdout_drop"] = max(totals["holdout_drop"], observation.weight * (1 + gate))
+    for side in range(2):
+        lift = _least(observation, 1 - side) - 1
+        for a in range(actions.shape[1]):
+            share = advice.share(totals["incumbent"], a)
+            if share > 0:
+                baseline = min(abs(side - actions[EXPECTED, a]), gate * (known[a] if len(known) else 0.0))
+                lift += share * baseline
+                if a == observation.action:
+                    lift += share * _residual(totals, observation, side, baseline)
+        totals["holdout_lifts"][1 - side] += observation.weight * lift
+        totals["holdout_lifts"][3 - side] += (observation.weight * lift) ** 2
 
 
 @kernel
@@ -129,7 +146,7 @@ def count_comparisons(
     picks = advice.picks
     for d in range(len(comparisons)):
         reference, side = comparisons[d]["reference"], int(comparisons[d]["reverse"])
-        if reference == NO_EXPERT or picks[reference] == ASLEEP:
+        if picks[reference] == ASLEEP:
             continue
         own, others, pick = experts[side, reference] - 1, experts[1 - side], picks[reference]
         if advice.form == SOFT:

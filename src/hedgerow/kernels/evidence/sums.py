@@ -3,25 +3,19 @@
 Rewards lie in [0, 1], and rounds come in the order of their decisions. `hedgerow.verdict` makes and reads it.
 """
 
+import copy
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.kernels.advice import PLAIN, Advice
 from hedgerow.kernels.arrays import Floats, Integers, Picks, Records, State
-from hedgerow.kernels.compiler.jit import compiled, entry
-from hedgerow.kernels.evidence import plan
-from hedgerow.kernels.evidence.layout import COMPARISON, LEAD, LEAD_SQUARES, SAVED_LINES, SHARED, WORK
-from hedgerow.kernels.evidence.scoring import (
-    PENDING,
-    Observation,
-    count_arm,
-    count_comparisons,
-    count_experts,
-    estimate_actions,
-)
-from hedgerow.kernels.validate import INVALID, take_advice
+from hedgerow.kernels.compiler.jit import compiled, entry, inlined
+from hedgerow.kernels.evidence import estimates, plan, scoring
+from hedgerow.kernels.evidence.layout import LEAD_LINES, NO_EXPERT, PRESENT, SAVED_LINES, WORK
+from hedgerow.kernels.evidence.observation import PENDING, Observation
+from hedgerow.kernels.evidence.trial import SETTLE_EVERY, Trials, update_tolerance
+from hedgerow.kernels.validate import take_advice
 
 FEW_EXPERTS = 32  # Up to this many experts, comparing every pair is cheap.
 
@@ -32,46 +26,79 @@ class Evidence(NamedTuple):
 
     totals: Records  # [1]
     experts: Floats  # [LINES, N]
+    deferred: Floats  # [LINES] Rounds that cost O(1) have yet to add this to every expert's sums.
     comparisons: Records  # [D]
-    leads: Floats  # [3, D, N]
+    leads: Floats  # [line, D, N]
+    outcomes: Records  # [K]
     actions: Floats  # [ACTION_LINES, K]
+    trials: Trials
 
     def copy(self) -> "Evidence":
-        return Evidence(*(array.copy() for array in self))
+        return copy.deepcopy(self)
 
-    def with_comparisons(self, count: int) -> "Evidence":
-        """Return this evidence with `count` empty comparisons, for saved ones to be loaded into."""
-        leads = np.zeros((3, count, self.experts.shape[1]))
-        return self._replace(comparisons=np.zeros(count, COMPARISON), leads=leads)
+    def record(self, advice: Advice, observation: Observation, ahead: int, is_bounded: bool) -> None:
+        """Count the next round in the estimates and, if it `is_bounded`, in the bounds and the trial.
 
-    def record(self, advice: Advice, observation: Observation, ahead: int) -> None:
-        """Count the next round. `ahead` decisions were made after it before it and all earlier ones closed."""
-        totals = self.totals[0]
-        if totals["rounds"] >= totals["next_plan"]:
-            plan.adopt(totals, self.experts, self.comparisons, self.leads)
-            plan.prepare_next(totals, self.experts, self.comparisons, ahead)
-        totals["rounds"] += 1
-        totals["weight"] += observation.weight
-        totals["max_drop"] = max(totals["max_drop"], observation.weight)
-        if observation.reward != PENDING:
-            known = observation.distribution
-            band = plan.band(known[observation.action] if len(known) else observation.probability)
-            totals["band_plays"][band] += 1
-            totals["band_rewards"][band] += observation.reward
-        if advice.form == PLAIN and len(advice.picks) > FEW_EXPERTS:
-            count_arm(totals, self.experts, observation)
+        `ahead` decisions were made after it before it and all earlier ones closed.
+        """
+        totals, experts, actions = self.totals[0], self.experts, self.actions
+        totals["estimated"] += observation.weight
+        if is_bounded:
+            begin_round(totals, experts, observation, ahead)
+        if advice.form == PLAIN and len(advice.picks) > FEW_EXPERTS and not len(observation.distribution):
+            estimates.estimate_arm(totals, experts, self.deferred, observation)
+            if is_bounded:
+                scoring.count_arm(totals, experts, self.deferred, observation)
+                totals["incumbent"] = NO_EXPERT  # The sums of its holdout have missed this round.
         else:
-            estimate_actions(totals, observation, self.actions)
-            count_experts(self.experts, self.actions, advice, observation)
-            count_comparisons(
-                self.experts, self.actions, self.comparisons, self.leads, advice, observation.weight
-            )
+            estimates.forecast(totals, experts, actions, advice, observation)
+            estimates.estimate_experts(totals, experts, actions, observation)
+            estimates.estimate_leads(totals, experts, actions, self.comparisons, self.leads, observation)
+            if is_bounded:
+                scoring.estimate_actions(totals, observation, actions)
+                scoring.count_experts(experts, actions, advice, observation)
+                scoring.count_comparisons(
+                    experts, actions, self.comparisons, self.leads, advice, observation.weight
+                )
+                if totals["incumbent"] != NO_EXPERT and experts[PRESENT, totals["incumbent"]]:
+                    scoring.count_holdout(totals, actions, advice, observation)
+                self.trials.record(totals, experts, actions, advice, observation)
 
     def export_state(self) -> State:
-        experts = {name: self.experts[line] for name, line in SAVED_LINES.items()}
-        leads = {"shared": self.leads[SHARED], "sums": self.leads[LEAD], "squares": self.leads[LEAD_SQUARES]}
-        parts = {"totals": self.totals, "experts": experts, "comparisons": self.comparisons, "leads": leads}
-        return {"kind": "evidence", "version": 1, **parts}
+        return {
+            "kind": "evidence",
+            "version": 1,
+            "totals": self.totals,
+            "experts": {name: self.experts[line] for name, line in SAVED_LINES.items()},
+            "deferred": {name: self.deferred[line:][:1] for name, line in SAVED_LINES.items()},
+            "comparisons": self.comparisons,
+            "leads": {name: self.leads[line] for name, line in LEAD_LINES.items()},
+            "outcomes": self.outcomes,
+            "trials": self.trials.export_state(),
+        }
+
+
+@inlined
+def begin_round(totals: Any, experts: Floats, observation: Observation, ahead: int) -> None:
+    if totals["rounds"] >= totals["next_plan"]:
+        plan.advance(totals, experts, ahead)
+    if not totals["first_time"]:
+        totals["first_time"] = observation.time
+    totals["time"] = observation.time
+    totals["rounds"] += 1
+    totals["weight"] += observation.weight
+    totals["max_drop"] = max(totals["max_drop"], observation.weight)
+    totals["inverse_squares"] += min(observation.probability**-2, 16 * totals["inverse_squares"])
+    if observation.reward != PENDING:
+        known, reward = observation.distribution, observation.reward
+        band = plan.band(known[observation.action] if len(known) else observation.probability)
+        totals["band_plays"][band] += 1
+        totals["band_rewards"][band] += reward
+        totals["rewards"][0] += 1
+        totals["rewards"][1] += reward
+        totals["rewards"][2] += reward * reward
+    if totals["rounds"] % SETTLE_EVERY == 0:
+        update_tolerance(totals)
 
 
 @entry
@@ -85,14 +112,21 @@ def observe_many(
     distribution: Floats,
     picks: Picks,
     shares: Floats,
-) -> int:
-    """Count rounds with advice [B, N] or [B, N, K]. Return how many came before any invalid advice."""
+) -> None:
+    """Count rounds with valid advice [B, N] or [B, N, K]."""
     for t in range(len(given)):
         form = take_advice(given[t], evidence.actions.shape[1], picks, shares, evidence.experts[WORK])
-        if form == INVALID:
-            return t
+        known, number = distribution[t % len(distribution)], evidence.totals[0]["rounds"]
         observation = Observation(
-            actions[t], probabilities[t], rewards[t], weights[t], distribution[t % len(distribution)]
+            actions[t],
+            probabilities[t],
+            rewards[t],
+            weights[t],
+            known,
+            known[:0],
+            rewards[t],
+            1.0,
+            number,
+            0.0,
         )
-        evidence.record(Advice(form, picks, shares), observation, 0)
-    return len(given)
+        evidence.record(Advice(form, picks, shares), observation, 0, True)

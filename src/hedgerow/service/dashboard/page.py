@@ -10,8 +10,8 @@ from urllib.parse import urlencode
 import jinja2
 from markupsafe import Markup
 
+from hedgerow.phrases import count, percent
 from hedgerow.report import page as report
-from hedgerow.report.blocks import count, percent
 from hedgerow.service.routing import Page
 
 CSP = (

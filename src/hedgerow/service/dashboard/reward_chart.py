@@ -20,7 +20,6 @@ class RewardChart:
     mean: float  # It covers the decisions that have an outcome.
     if_no_more: float  # The mean becomes this if no pending decision gets an outcome.
     many_pending: bool  # So many are pending that the two means may differ much.
-    comparison: str | None  # The mean is "better" than the incumbent's, "worse" or "level".
     axis: Axis
     line: str  # Both lines are SVG paths.
     if_no_more_line: str
@@ -49,10 +48,5 @@ def reward_chart(
     def line(values: Any) -> str:
         return timeline.line([None if math.isnan(value) else 100 - axis.position(value) for value in values])
 
-    comparison = None
-    if incumbent:
-        least, most = sorted([mean, if_no_more if many_pending else mean])
-        above, below = least > incumbent["upper"], most < incumbent["lower"]
-        comparison = "level" if not (above or below) else "better" if above != in_losses else "worse"
     lines = line(means), line(if_no_more_means) if many_pending else ""
-    return RewardChart(mean, if_no_more, many_pending, comparison, axis, *lines)
+    return RewardChart(mean, if_no_more, many_pending, axis, *lines)

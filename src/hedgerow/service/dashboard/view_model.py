@@ -34,6 +34,7 @@ def build(
         "noun": noun,
         "measure": "loss" if board.in_losses else "reward",
         "verdict": board.verdict,
+        "lift": board.lift,
         "number": NumberFormat.suited_to([row["value"] for row in rows], bounds[1] - bounds[0]),
         "tables": [(part, axis_for(part, incumbent, bounds)) for part in (first, others) if part],
         "unlisted": len(board.rows) - len(rows),
@@ -48,11 +49,7 @@ def build(
 
 
 def ranked(bandit: BanditResponse, board: LeaderboardResponse, incumbent: str | None) -> list[dict[str, Any]]:
-    """Return the leaderboard's rows with their ranks and flags, and the verdict's expert first.
-
-    The rest keep the leaderboard's order, which goes by the worse end of each interval. An order by estimate
-    would flatter experts whose advice is seldom played.
-    """
+    """Return the leaderboard's rows with their ranks and flags, and the verdict's expert first."""
     low, high = bandit.settings["bounds"]
     names = {str(name) for name in bandit.experts or bandit.actions}
     retired = set(map(str, bandit.retired_experts if bandit.experts else bandit.retired_actions))

@@ -4,14 +4,17 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from hedgerow.data.names import list_names
 from hedgerow.data.replay.table import ReplayTable
-from hedgerow.errors import InputError, UnsupportedError
+from hedgerow.errors import UnsupportedError
 from hedgerow.kernels.evidence.sums import Evidence
-from hedgerow.simulation.replay.evidence import collect_evidence
+from hedgerow.simulation.exploring import JudgedRun
 from hedgerow.simulation.replay.hindsight import AgreementSummary, Hindsight, measure_agreement, score_experts
 from hedgerow.simulation.results import Results
-from hedgerow.verdict import Leaderboard, Verdict
+from hedgerow.simulation.run import prepare
+from hedgerow.verdict import Leaderboard, Lift, Verdict
+from hedgerow.verdict.result import Amount
+from hedgerow.verdict.settings import incumbent_position
+from hedgerow.verdict.wording import Circumstances
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,6 +25,7 @@ class ReplayAnalysis(Results):
     """`Results`, plus the table that was replayed and what can be computed from it."""
 
     table: ReplayTable
+    incumbent: str | None = None
 
     @cached_property
     def hindsight(self) -> Hindsight:
@@ -57,7 +61,7 @@ class ReplayAnalysis(Results):
         """Return what `Bandit.leaderboard` would have shown at the end, from the played actions alone.
 
         Args:
-            incumbent: The expert to show differences from.
+            incumbent: The expert to show differences from, in place of the replay's own.
             confidence: The confidence level of the intervals.
 
         Returns:
@@ -67,16 +71,13 @@ class ReplayAnalysis(Results):
             InputError: There is no such expert, or the confidence is out of range.
             UnsupportedError: No algorithm knows the probabilities of its own choices.
         """
-        if incumbent is not None and incumbent not in self.experts:
-            raise InputError(f"The incumbent {incumbent!r} is not {list_names(self.experts, 'or')}.")
-        position = None if incumbent is None else self.experts.index(incumbent)
-        return self._leaderboard(confidence).table(position)
+        return self._leaderboard(confidence).table(self._position(incumbent))
 
-    def verdict(self, *, tolerance: float = 0.0, confidence: float = 0.95) -> Verdict:
+    def verdict(self, *, tolerance: Amount | None = None, confidence: float = 0.95) -> Verdict:
         """Return what `Bandit.verdict` would have said at the end.
 
         Args:
-            tolerance: How far short of the best is good enough.
+            tolerance: How far short of the best is good enough, in place of the replay's own.
             confidence: The confidence level of the verdict.
 
         Returns:
@@ -86,18 +87,49 @@ class ReplayAnalysis(Results):
             InputError: An argument is out of range.
             UnsupportedError: No algorithm knows the probabilities of its own choices.
         """
-        return self._leaderboard(confidence).verdict(tolerance)
+        if tolerance is None:
+            own, scale = self.aim.tolerance, self.table.scale
+            tolerance = own if own == "auto" else own * (scale.high - scale.low)
+        return self._leaderboard(confidence).verdict(tolerance, self._position(None))
+
+    def lift(self, incumbent: str | None = None, *, confidence: float = 0.95) -> Lift:
+        """Return what `Bandit.lift` would have said at the end.
+
+        Args:
+            incumbent: The expert to compare with, in place of the replay's own.
+            confidence: The confidence level of the interval.
+
+        Returns:
+            The gain for each decision, with an interval, and in total.
+
+        Raises:
+            InputError: There is no incumbent, or an argument is invalid.
+            UnsupportedError: No algorithm knows the probabilities of its own choices.
+        """
+        return self._leaderboard(confidence).lift(self._position(incumbent))
+
+    def _position(self, incumbent: str | None) -> int | None:
+        return incumbent_position(self.incumbent if incumbent is None else incumbent, self.experts)
 
     @cached_property
     def _evidence(self) -> Evidence:
         if self.leaderboard_algorithm is None:
             raise UnsupportedError("A leaderboard needs a learner that knows the probabilities of its plays.")
         algorithm = self.algorithms[self.leaderboard_algorithm]
-        return collect_evidence(algorithm, self.environment, self.rounds, self.seeds[0], self.delay)
+        run = prepare(algorithm, self.environment, self.rounds, self.seeds[0], self.delay)
+        (judged := JudgedRun(run, algorithm, self.problem, self.aim, self._position(None))).play(
+            0, self.rounds
+        )
+        judged.count(self.rounds - run.delay, self.rounds)
+        return judged.evidence
 
     def _leaderboard(self, confidence: float) -> Leaderboard:
         units = self.table.scale.from_loss(1), self.table.scale.from_loss(0)
-        return Leaderboard(self._evidence, self.experts, units=units, confidence=confidence)
+        evidence, algorithm = self._evidence, self.algorithms[str(self.leaderboard_algorithm)]
+        given = Circumstances(
+            could_explore=algorithm.takes_floors and not algorithm.exploring(self.aim.explore), is_live=True
+        )
+        return Leaderboard(evidence, self.experts, units=units, confidence=confidence, circumstances=given)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `hedgerow replay --json` prints. docs/replay.md describes the keys."""
@@ -116,6 +148,9 @@ class ReplayAnalysis(Results):
             "agreement": asdict(self.agreement) if self.agreement else None,
             "leaderboard": self.leaderboard().to_dicts() if self.leaderboard_algorithm else None,
             "verdict": asdict(self.verdict()) if self.leaderboard_algorithm else None,
+            "lift": asdict(self.lift())
+            if self.leaderboard_algorithm and self.incumbent is not None
+            else None,
             "left_out": self.table.left_out,
             "cautions": self.table.cautions,
         }

@@ -4,19 +4,8 @@ from typing import TYPE_CHECKING
 
 from hedgerow.algorithms.even_split import EvenSplit
 from hedgerow.data.replay.outcomes import Scale
-from hedgerow.report.blocks import (
-    Block,
-    Caution,
-    Chart,
-    Facts,
-    Lead,
-    Note,
-    Section,
-    TableBlock,
-    count,
-    number,
-    percent,
-)
+from hedgerow.phrases import count, number, percent
+from hedgerow.report.blocks import Block, Caution, Chart, Facts, Lead, Note, Section, TableBlock
 from hedgerow.simulation.replay.analysis import ReplayAnalysis
 
 if TYPE_CHECKING:
@@ -113,19 +102,20 @@ def leaderboard_blocks(replay: ReplayAnalysis, learner: str) -> list[Block]:
         return forest(shown, scale.from_loss(loss), (scale.from_loss(1), scale.from_loss(0)))
 
     rows = [
-        [name, format_value(value), f"{format_value(lower)} to {format_value(upper)}", f"{effective:,.0f}"]
-        for name, value, lower, upper, effective, *_ in shown.rows()
+        [name, format_value(value), f"{format_value(lower)} to {format_value(upper)}", percent(coverage, 0)]
+        for name, value, lower, upper, coverage in shown[
+            "expert", "value", "lower", "upper", "coverage"
+        ].rows()
     ]
-    headers = [noun(replay).capitalize(), MEASURE_HEADERS[scale.kind], "95% interval", "Effective rounds"]
+    headers = [noun(replay).capitalize(), MEASURE_HEADERS[scale.kind], "95% interval", "Answers"]
+    if not has_abstentions(replay):
+        headers, *rows = (row[:-1] for row in (headers, *rows))
     return [
         verdict.reason,
+        *([] if replay.incumbent is None else [replay.lift().reason]),
         Chart(draw, f"Each {noun(replay)}'s value and interval. Grey ones have been shown to be beaten."),
         TableBlock(headers, rows, highlight=[i for i, row in enumerate(rows) if row[0] == verdict.expert]),
-        Note(
-            f"What '{learner}' could have told you in its first run, without hindsight, ranked by the worse "
-            "end of the interval. A learner seldom "
-            "plays what looks worse; a live Bandit's explore= spends some traffic on a sooner verdict."
-        ),
+        Note(f"What '{learner}' could have told you in its first run, without hindsight."),
     ]
 
 

@@ -15,6 +15,8 @@ from hedgerow.simulation.parallel import Progress
 from hedgerow.simulation.replay.analysis import ReplayAnalysis
 from hedgerow.simulation.replay.report import describe
 from hedgerow.simulation.simulate import Algorithms, simulate
+from hedgerow.verdict.result import Amount
+from hedgerow.verdict.settings import checked_tolerance, incumbent_position
 
 BASELINES = ("exp4", "qftrl", "doubling-qftrl", "thompson", "even-split")
 
@@ -22,7 +24,7 @@ BASELINES = ("exp4", "qftrl", "doubling-qftrl", "thompson", "even-split")
 class Replay(ReplayAnalysis):
     """The results of `replay`. Printing them shows a report.
 
-    It has everything in `Results`, and also `best_expert`, `leaderboard`, `verdict`, `to_dict` and `report`.
+    It has everything in `Results`, and also `best_expert`, `leaderboard`, `verdict`, `lift`, `to_dict` and `report`.
     """
 
     def blocks(self) -> list[Block]:
@@ -56,6 +58,9 @@ def replay(
     sheet: str | None = None,
     exact_names: bool = False,
     delay: int = 0,
+    incumbent: str | None = None,
+    explore: Amount = "auto",
+    tolerance: Amount = "auto",
     workers: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -78,6 +83,9 @@ def replay(
         sheet: The sheet to read from a workbook.
         exact_names: Whether to keep names such as `Cat` and `cat` apart.
         delay: The number of rounds by which each outcome reaches the learner late.
+        incumbent: The expert that the lift and the differences are measured from.
+        explore: As for `Bandit`, for the algorithms that take it. With 0, each learner runs bare.
+        tolerance: As for `Bandit`, in the outcomes' units.
         workers: The number of threads. The default is one for each core.
         executor: A `concurrent.futures` executor or a Dask client to run on, instead of threads.
         progress: A function that is called with the rounds played so far and the total.
@@ -101,16 +109,29 @@ def replay(
     for caution in read.cautions:
         warnings.warn(caution, stacklevel=2)
     return replay_table(
-        read, algorithms, seeds, delay=delay, workers=workers, executor=executor, progress=progress
-    )
+        read, algorithms, seeds, incumbent, explore, tolerance,
+        delay=delay, workers=workers, executor=executor, progress=progress,
+    )  # fmt: skip
 
 
 def replay_table(
-    table: ReplayTable, algorithms: Algorithms | None, seeds: int | Iterable[int], **options: Any
+    table: ReplayTable,
+    algorithms: Algorithms | None,
+    seeds: int | Iterable[int],
+    incumbent: str | None = None,
+    explore: Amount = "auto",
+    tolerance: Amount = "auto",
+    **options: Any,
 ) -> Replay:
     """Run `replay` on a table that has already been read. The `options` are passed to `simulate`."""
     chosen = [DEFAULT, *BASELINES] if algorithms is None else algorithms
-    return Replay(**vars(simulate(chosen, as_environment(table), seeds=seeds, **options)), table=table)
+    incumbent_position(incumbent, table.experts or table.actions)
+    if (tolerance := checked_tolerance(tolerance)) != "auto":
+        tolerance /= table.scale.high - table.scale.low
+    results = simulate(
+        chosen, as_environment(table), seeds=seeds, explore=explore, tolerance=tolerance, **options
+    )
+    return Replay(**vars(results), table=table, incumbent=incumbent)
 
 
 def as_environment(table: ReplayTable) -> Table:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hedgerow.report.blocks import Block, Lead, Note, TableBlock, count, number
+from hedgerow.phrases import count, number
+from hedgerow.report.blocks import Block, Lead, Note, TableBlock
 from hedgerow.simulation.run import checkpoints_for
 from hedgerow.simulation.sweeps.entries import Entry, as_text
 from hedgerow.simulation.sweeps.plan import Plan

@@ -1,0 +1,260 @@
+"""A sequential test by betting. A trial bets that its candidate is not behind each rival, and watches for a change."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hedgerow.kernels.advice import SOFT, Advice
+from hedgerow.kernels.arrays import Floats, Records, State
+from hedgerow.kernels.compiler import simd
+from hedgerow.kernels.compiler.elementary import log
+from hedgerow.kernels.compiler.jit import compiled, inlined, kernel
+from hedgerow.kernels.compiler.simd import WIDTH, Lanes, across, clip, highest, load, store
+from hedgerow.kernels.evidence.estimates import (
+    LEAST_CLIP,
+    add_scaled,
+    has_forecasts,
+    importance,
+    knows_distribution,
+)
+from hedgerow.kernels.evidence.layout import (
+    BACKING,
+    CHANCES,
+    CLEARED,
+    CLEARED_TIME,
+    DISPUTED,
+    EXCESS,
+    EXCESS_SQUARES,
+    EXPECTED,
+    FALLEN,
+    NO_EXPERT,
+    ODDS,
+    PAIR_LEAD,
+    PAIR_LINES,
+    PAIR_SQUARES,
+    PEAK,
+    PRESENT,
+    RECENT_CHANCES,
+    RECENT_DISPUTES,
+    RESTARTED,
+    ROUNDS,
+    SLOPE,
+    STAKE,
+    STAKED,
+)
+from hedgerow.kernels.evidence.observation import PENDING, Observation
+
+MAX_LOSS = 0.9  # One round can take at most this share of the wealth.
+MAX_GAIN = 1e6  # With this cap on a weight, a product of SETTLE_EVERY rounds cannot overflow.
+SETTLE_EVERY = 32
+TOLERANCE_SPREADS = 0.03  # The automatic tolerance is about this many standard deviations of the rewards.
+# Each rival's four bets are these times its stake, which follows the probability of its advice up to a limit.
+BETS, LARGEST_STAKE = np.array([0.9, 0.33, 0.12, 0.04]), 0.45
+UNDISPUTED_STAKE = 0.1
+
+
+class Trial(NamedTuple):
+    """The log of each bet's wealth is `logs` plus the log of `factors`, which saves a log in every round."""
+
+    candidate: int
+    pairs: Floats  # [line, N]
+    factors: Floats  # [N, WIDTH]
+    logs: Floats  # [N, WIDTH]
+    gates: Floats  # [N, WIDTH] A bet trusts a forecast in full if this times the action's odds is 1 or more.
+
+
+@compiled
+class Trials(NamedTuple):
+    """Each slot holds a trial's arrays. Exploring serves the first, and the others run while they stand a chance."""
+
+    slots: Records
+    pairs: Floats
+    factors: Floats
+    logs: Floats
+    gates: Floats
+
+    def record(
+        self, totals: Any, experts: Floats, actions: Floats, advice: Advice, observation: Observation
+    ) -> None:
+        is_prepared = False
+        for slot in range(len(self.slots)):
+            header = self.slots[slot]
+            if header["candidate"] == NO_EXPERT or observation.number < header["start"]:
+                continue
+            trial = Trial(
+                header["candidate"], self.pairs[slot], self.factors[slot], self.logs[slot], self.gates[slot]
+            )
+            if not is_prepared:
+                note_chances(actions, observation)
+            is_prepared = True
+            if experts[PRESENT, trial.candidate]:
+                # A row of a thinned log stands for several, so a bet on it could lose more than all.
+                if observation.weight == 1:
+                    bet(trial, advice, experts[PRESENT], actions, observation)
+                watch(trial, totals, experts, actions[EXPECTED, observation.action], observation)
+            if totals["rounds"] % SETTLE_EVERY == 0 and settle(trial, totals, header["risk"]):
+                experts[FALLEN, trial.candidate] = totals["rounds"]
+                header["candidate"] = NO_EXPERT if slot else trial.candidate
+
+    def export_state(self) -> State:
+        pairs = {name: self.pairs[:, line] for name, line in PAIR_LINES.items()}
+        return {
+            "slots": self.slots,
+            "pairs": pairs,
+            "factors": self.factors,
+            "logs": self.logs,
+            "gates": self.gates,
+        }
+
+
+@inlined
+def note_chances(actions: Floats, observation: Observation) -> None:
+    """Where only the played action's probability is known, it sets the stakes, and no forecast is trusted."""
+    known, chances, odds = knows_distribution(observation), actions[CHANCES], actions[ODDS]
+    for a in range(len(odds)):
+        chances[a] = observation.distribution[a] if known else observation.probability
+        odds[a] = chances[a] / max(1 - chances[a], 1e-12) * known
+
+
+@inlined
+def bet(trial: Trial, advice: Advice, present: Floats, actions: Floats, observation: Observation) -> None:
+    """Multiply each wealth by 1 + bet * lead. The advice that the two experts share is no part of the lead."""
+    candidate, pairs, own = trial.candidate, trial.pairs, advice.picks[trial.candidate]
+    chances, odds, expected = actions[CHANCES], actions[ODDS], actions[EXPECTED]
+    add_scaled(present, 1.0, pairs[ROUNDS])
+    for i in range(len(present)):
+        if present[i]:
+            pairs[STAKED, i] += pairs[STAKE, i]
+        if not present[i] or (advice.form != SOFT and advice.picks[i] == own):
+            continue
+        gates = load(trial.gates, i)
+        if advice.form == SOFT:
+            lead, disputed, chance = 0.0 * gates, 0.0, 0.0
+            for a in range(len(odds)):
+                gap = advice.shares[a, candidate] - advice.shares[a, i]
+                lead = lead + part_of_lead(gap, gates * odds[a], expected[a], a, observation)
+                disputed, chance = disputed + abs(gap) / 2, chance + abs(gap) / 2 * min(chances[a], 0.5)
+        else:
+            other = advice.picks[i]
+            lead = part_of_lead(1.0, gates * odds[own], expected[own], own, observation)
+            lead = lead + part_of_lead(-1.0, gates * odds[other], expected[other], other, observation)
+            disputed, chance = 1.0, min(chances[own], chances[other])
+        store(load(trial.factors, i) * (1.0 + pairs[STAKE, i] * load(BETS) * lead), trial.factors, i)
+        pairs[DISPUTED, i] += disputed
+        pairs[RECENT_DISPUTES, i] += disputed
+        pairs[RECENT_CHANCES, i] += chance
+
+
+@inlined
+def part_of_lead(gap: float, trust: Lanes, expected: float, action: int, observation: Observation) -> Lanes:
+    """Return `gap` times an estimate of the action's reward, which errs on the side that lowers the product.
+
+    The larger the bet and the smaller the probability, the less of the forecast it can `trust`.
+    """
+    side = 0.0 if gap > 0 else 1.0
+    estimate = clip(trust, 0.0, 1.0) * abs(side - expected)
+    if action == observation.action:
+        least = 0.0 if observation.reward == PENDING else abs(side - observation.reward)
+        estimate = estimate + clip((least - estimate) / observation.probability, -math.inf, MAX_GAIN)
+    return abs(gap) * (estimate - side)
+
+
+@inlined
+def watch(trial: Trial, totals: Any, experts: Floats, expected: float, observation: Observation) -> None:
+    """Estimate each lead, and add up how far each rival has lately done better than the trial has claimed.
+
+    That sum trusts a learner's forecasts more, so that it is quick to see what the learner has seen.
+    """
+    candidate, pairs = trial.candidate, trial.pairs
+    error = 0.0 if observation.reward == PENDING else observation.reward - expected
+    ratio = importance(totals, observation)
+    full, cautious = ratio * error, min(ratio, LEAST_CLIP if has_forecasts(observation) else ratio) * error
+    allowed, spread = tolerance_of(totals), totals["auto_tolerance"] / TOLERANCE_SPREADS
+    present, forecasts, backing = experts[PRESENT], experts[EXPECTED], experts[BACKING]
+    own_forecast, own_backing = forecasts[candidate], backing[candidate]
+    leads, squares = pairs[PAIR_LEAD], pairs[PAIR_SQUARES]
+    for i in range(len(present)):
+        lead = present[i] * (own_forecast - forecasts[i] + full * (own_backing - backing[i]))
+        leads[i] += lead
+        squares[i] += lead * lead
+    excesses, squares = pairs[EXCESS], pairs[EXCESS_SQUARES]
+    for i in range(len(present)):
+        excess = forecasts[i] - own_forecast + cautious * (backing[i] - own_backing) - allowed
+        total = excesses[i] + present[i] * excess
+        squares[i] = squares[i] + present[i] * (excess * excess + spread * spread) if total > 0 else 0.0
+        excesses[i] = max(total, 0.0)
+
+
+@inlined
+def tolerance_of(totals: Any) -> float:
+    return float(totals["auto_tolerance"] if totals["tolerance"] < 0 else totals["tolerance"])
+
+
+@kernel
+def update_tolerance(totals: Any) -> None:
+    """Follow the rewards' spread in steps, so that a verdict does not come and go with its last digit."""
+    count, first, second = max(totals["rewards"][0], 1.0), totals["rewards"][1], totals["rewards"][2]
+    wanted = TOLERANCE_SPREADS * math.sqrt(max(second / count - (first / count) ** 2, 0.0))
+    if abs(wanted - totals["auto_tolerance"]) > 0.15 * wanted:
+        totals["auto_tolerance"] = wanted
+
+
+@inlined
+def settle(trial: Trial, totals: Any, risk: float) -> bool:
+    """Keep each pair's best lower limit so far, and set its stake. Return whether a rival has pulled ahead."""
+    pairs, factors, logs, rounds = trial.pairs, trial.factors, trial.logs, totals["rounds"]
+    need, alarm, has_fallen = -log(totals["risk"] * risk), 2 * log(1.0 * rounds) + 4, False
+    for i in range(len(logs)):
+        store(load(logs, i) + simd.log(load(factors, i)), logs, i)
+        store(1.0 + 0.0 * load(BETS), factors, i)
+        set_stake(trial, i, 1 - SETTLE_EVERY / (128 + rounds / 16))
+        if pairs[EXCESS, i] ** 2 > alarm * pairs[EXCESS_SQUARES, i] > 0:
+            restart(trial, i, rounds)
+            has_fallen = True
+        elif pairs[STAKED, i]:
+            peak, slope = tangent(load(logs, i), pairs[STAKED, i] * load(BETS), need)
+            if not pairs[SLOPE, i] or (peak - need) / slope >= (pairs[PEAK, i] - need) / pairs[SLOPE, i]:
+                pairs[PEAK, i], pairs[SLOPE, i] = peak, slope
+            if not pairs[CLEARED, i] and peak - need >= -tolerance_of(totals) * slope:
+                pairs[CLEARED, i], pairs[CLEARED_TIME, i] = rounds, totals["time"]
+    return has_fallen
+
+
+@inlined
+def set_stake(trial: Trial, rival: int, memory: float) -> None:
+    """Follow the recent disputes. The stake rests on earlier rounds alone, so it favours no kind of request."""
+    pairs = trial.pairs
+    disputes = pairs[RECENT_DISPUTES, rival]
+    stake = pairs[RECENT_CHANCES, rival] / disputes if disputes > 1e-9 else UNDISPUTED_STAKE
+    pairs[STAKE, rival] = stake = min(max(stake, 1e-9), LARGEST_STAKE)
+    store(MAX_LOSS / (stake * load(BETS)) - 1.0, trial.gates, rival)
+    if disputes > 10:
+        pairs[RECENT_CHANCES, rival] *= memory
+        pairs[RECENT_DISPUTES, rival] *= memory
+
+
+@inlined
+def restart(trial: Trial, rival: int, rounds: int) -> None:
+    """Withdraw what was shown about a rival. A test that had shown nothing goes on, or it would get a second try."""
+    pairs = trial.pairs
+    if pairs[CLEARED, rival]:
+        pairs[ROUNDS, rival] = pairs[DISPUTED, rival] = pairs[STAKED, rival] = 0.0
+        pairs[PAIR_LEAD, rival] = pairs[PAIR_SQUARES, rival] = 0.0
+        store(0.0 * load(BETS), trial.logs, rival)
+    pairs[SLOPE, rival] = pairs[CLEARED, rival] = pairs[CLEARED_TIME, rival] = 0.0
+    pairs[EXCESS, rival] = pairs[EXCESS_SQUARES, rival] = 0.0
+    pairs[RESTARTED, rival] = rounds
+
+
+@inlined
+def tangent(logs: Lanes, slopes: Lanes, need: float) -> tuple[float, float]:
+    """Return a line that lies under the log of the mean wealth, as a function of the lead that is bet against.
+
+    It touches where the best single bet reaches the `need`. The function is convex, so the line is safe anywhere.
+    """
+    excess = logs - (need + math.log(WIDTH))
+    lead = highest(excess / slopes)
+    parts = simd.exp(clip(excess - slopes * lead, -30.0, 0.0))
+    slope = across(parts * slopes) / across(parts)
+    return need + log(across(parts)) + lead * slope, slope
