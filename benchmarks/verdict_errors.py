@@ -28,7 +28,7 @@ WORLDS = {
 def run(world, seed, rounds, every, **settings):
     """Whether a value's interval, a difference's interval and the verdict were ever wrong."""
     (mean, delay), random, due = WORLDS[world], np.random.default_rng(seed), defaultdict(list)
-    bandit = hr.Bandit(3, len(ADVICE), seed=seed, incumbent=0, **settings)
+    bandit = hr.Bandit(3, len(ADVICE), seed=seed, incumbent=0, tolerance=0, **settings)
     means = np.array([mean(t / rounds) for t in range(rounds)])
     truths, wrong = means.cumsum() / np.arange(1, rounds + 1), np.zeros(3, bool)
     for t in range(rounds):
@@ -61,7 +61,7 @@ def main():
                 options.rounds,
                 options.every,
                 confidence=options.confidence,
-                explore=seed % 2 / 2,
+                explore=0.5 if seed % 2 else "auto",
             )
             for seed in range(options.runs)
         )

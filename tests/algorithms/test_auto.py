@@ -137,7 +137,7 @@ def play(bandit, labels, advice, silent=False):
 
 
 def test_a_late_newcomer_soon_leads_and_pending_decisions_still_count():
-    (labels, advice), bandit = skilled([0.5, 0.3, 0.3, 1], 21_000), hr.Bandit(4, 3, seed=0)
+    (labels, advice), bandit = skilled([0.5, 0.3, 0.3, 1], 21_000), hr.Bandit(4, 3, seed=0, explore=0)
     assert play(bandit, labels[:20_000], advice[:20_000, :3]) < 0.7
     pending = bandit.choose(advice[0, :3])
     bandit.add_expert(3)

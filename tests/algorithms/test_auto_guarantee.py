@@ -11,6 +11,7 @@ import hedgerow as hr
 from hedgerow.algorithms import Problem
 from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT, Advice
 from hedgerow.kernels.rounds import Round
+from hedgerow.kernels.sampler import TOPPING_UP, new_sampler
 from hedgerow.theory import bounds
 
 EXPERTS, ACTIONS, SLACK = 4, 3, 1e-8
@@ -21,6 +22,11 @@ class Forced:
 
     def __init__(self, action):
         self.action, self.mixture = action, np.zeros(ACTIONS)
+        # The learner explores for a verdict and keeps a holdout, which the proof must cover.
+        exploring = new_sampler(0, EXPERTS, ACTIONS)
+        exploring.needs[:], exploring.holdout[:] = [-0.2, 0.1, 0.1, 0], [3, 0.05]
+        exploring.reserved[TOPPING_UP] = 0.2
+        self.top_up = exploring.top_up
 
     def draw(self, advice):
         return self.action, self.mixture[self.action]

@@ -72,6 +72,7 @@ def test_every_method_is_journalled_or_changes_nothing(sqlite, tmp_path):
     """A new method must join CALLS; if it changes anything that the journal lacks, this fails."""
     reads = {"save": lambda bandit: bandit.save(tmp_path / "saved")}
     reads |= {"leaderboard": hr.Bandit.leaderboard, "verdict": hr.Bandit.verdict}
+    reads["lift"] = lambda bandit: bandit.lift("a")
     methods = {
         name for name, it in vars(hr.Bandit).items() if inspect.isfunction(it) and not name.startswith("_")
     }
@@ -85,6 +86,15 @@ def test_every_method_is_journalled_or_changes_nothing(sqlite, tmp_path):
         assert (state(bandit) == before) == (name in reads), name
 
 
+def test_a_setting_that_is_left_out_takes_its_stored_value(store):
+    first = stored(
+        store, algorithm="adaptive", window=5, bounds=(0, 9), explore=0, tolerance=0, incumbent="a"
+    )
+    again = hr.Bandit(ACTIONS, ["a", "b"], store=store, name="test")
+    assert state(again) == state(first)
+    assert again.verdict().tolerance == 0
+
+
 def test_reopening_needs_the_same_settings(store):
     bandit = stored(store, window=5, floors={"a": 0.1})
     bandit.update(bandit.choose(ADVICE).id, 1.0)
@@ -95,7 +105,8 @@ def test_reopening_needs_the_same_settings(store):
     assert hr.Bandit(ACTIONS, ["a", "b", "c"], window=5, floors={"a": 0.1}, store=store, name="test").seed
     for changed, cause in (
         ({"window": 6}, "window = 5.0"),
-        ({"floors": None}, "floors"),
+        ({"floors": {}}, "floors"),
+        ({"explore": 0}, "explore = 'auto'"),
         ({"seed": 1}, "seed"),
     ):
         with pytest.raises(ConflictError, match=cause):

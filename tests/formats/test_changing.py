@@ -40,7 +40,7 @@ HARMLESS = {  # These add a counter, rename a scratch array and an event's class
     "kernels/ledger.py": {'("decisions", *STATUS': '("added", "decisions", *STATUS'},
     "algorithms/auto/learned_expert.py": {"optimistic_rewards": "upper_forecasts"},
     "algorithms/auto/features.py": {"\nLATEST = 3": "\nLATEST = 4", "\nRECENT = 4": "\nRECENT = 3"},
-    "kernels/evidence/layout.py": {"SHARED, LEAD, LEAD_SQUARES =": "LEAD_SQUARES, SHARED, LEAD ="},
+    "kernels/evidence/layout.py": {"\nSHARED, LEAD, LEAD_SQUARES,": "\nLEAD_SQUARES, SHARED, LEAD,"},
     **{f"core/{name}.py": {"ExpertAdded": "NewExpert"} for name in ("events", "changes")},
 }
 

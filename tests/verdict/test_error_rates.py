@@ -8,7 +8,7 @@ import pytest
 
 from hedgerow.core.evidence import EvidenceTracker
 from hedgerow.kernels.evidence.boundary import margins
-from hedgerow.kernels.evidence.counting import count
+from hedgerow.kernels.evidence.counting import NEVER, PEEKING, Counting, count
 from hedgerow.kernels.ledger import PENDING
 from hedgerow.verdict import bounds
 
@@ -18,7 +18,9 @@ SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "verd
 def error_rates(world, runs):
     """The shares of runs in which a value, a difference and the verdict were ever wrong."""
     run = SIMULATION["run"]
-    return np.mean([run(world, seed, 600, 30, explore=seed % 2 / 2) for seed in range(runs)], axis=0)
+    return np.mean(
+        [run(world, seed, 600, 30, explore=0.5 if seed % 2 else "auto") for seed in range(runs)], axis=0
+    )
 
 
 @pytest.mark.parametrize("world", SIMULATION["WORLDS"])
@@ -37,7 +39,8 @@ def test_counting_only_the_rewards_that_have_come_is_caught(monkeypatch):
         trial = self.evidence.copy()
         for number in range(ledger.cursor["oldest_pending"], ledger.counts["decisions"]):
             if ledger.rounds.entry(number)["status"] != PENDING:
-                count(trial, ledger.rounds, number, number + 1, True)
+                how = Counting(PEEKING, 0.0, 0, NEVER, np.ones(1))
+                count(trial, ledger.rounds, number, number + 1, how)
         return trial
 
     monkeypatch.setattr(EvidenceTracker, "current", current)

@@ -14,6 +14,18 @@ from hedgerow.verdict import Leaderboard, feed, resize, start
 from hedgerow.verdict.accumulate import expert_sums
 
 
+def record(evidence, advice, action, probability, reward, distribution):
+    seen = max(reward, 0.0), float(reward != PENDING)
+    number = int(evidence.totals[0]["rounds"])
+    observation = Observation(action, probability, reward, 1.0, distribution, np.zeros(0), *seen, number, 0.0)
+    evidence.record(advice, observation, 0, True)
+
+
+def same_sums(first, second):
+    arrays = [(one.totals, one.experts, one.comparisons, one.leads, *one.trials) for one in (first, second)]
+    return all(np.array_equal(a, b) for a, b in zip(*arrays, strict=True))
+
+
 def random_log(seed, rows, experts, actions, soft):
     random = np.random.default_rng(seed)
     asleep = random.random((rows, experts)) < 0.2
@@ -47,7 +59,7 @@ def test_sums_match_a_plain_transcription(soft, informed):
                 leads[:, i, j] += 1, lead, lead**2
     lines = [layout.AWAKE, layout.GAINS, layout.GAIN_SQUARES, layout.LOSSES, layout.LOSS_SQUARES]
     np.testing.assert_allclose(evidence.experts[lines], sums)
-    np.testing.assert_allclose(evidence.leads, leads, atol=1e-9)
+    np.testing.assert_allclose(evidence.leads[:3], leads, atol=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -92,13 +104,10 @@ def test_many_plain_arms_count_as_their_picks_would():
     random, arms = np.random.default_rng(2), np.arange(40, dtype=np.int32)
     plain, picked = start(40, 40), start(40, 40)
     for action, reward in zip(random.integers(40, size=300), random.random(300), strict=True):
-        plain.record(
-            Advice(PLAIN, arms, np.zeros((0, 0))), Observation(action, 1 / 40, reward, 1.0, np.zeros(0)), 0
-        )
-        picked.record(
-            Advice(PICKED, arms, np.zeros((0, 0))), Observation(action, 1 / 40, reward, 1.0, np.zeros(0)), 0
-        )
+        record(plain, Advice(PLAIN, arms, np.zeros((0, 0))), action, 1 / 40, reward, np.zeros(0))
+        record(picked, Advice(PICKED, arms, np.zeros((0, 0))), action, 1 / 40, reward, np.zeros(0))
     same = [layout.AWAKE, layout.WEIGHTS, layout.WEIGHT_SQUARES, layout.GAINS, layout.LOSSES]
+    same += range(layout.LIFTS, layout.ABSENT)
     np.testing.assert_allclose(expert_sums(plain)[same], picked.experts[same])
     squares = [layout.GAIN_SQUARES, layout.LOSS_SQUARES]
     np.testing.assert_allclose(expert_sums(plain)[squares], picked.experts[squares], rtol=0.25)
@@ -109,22 +118,26 @@ def test_a_pending_reward_gives_every_sum_its_worst_case():
     before = start(3, 4)
     feed(before, advice, played, distribution[np.arange(500), played], rewards, distribution=distribution)
     round = Advice(SOFT, np.zeros(3, np.int32), np.random.default_rng(0).dirichlet(np.ones(4), 3).T.copy())
-    results = []
+    results, lines = [], [layout.GAINS, layout.LOSSES, layout.LIFTS, layout.SHORTFALLS]
+    feed(before, advice, played, distribution[np.arange(500), played], rewards, distribution=distribution)
+    assert before.trials.pairs[0, layout.STAKE].all()
     for reward in (PENDING, 0.0, 0.4, 1.0):
         after = before.copy()
-        after.record(round, Observation(1, distribution[0, 1], reward, 1.0, distribution[0]), 0)
-        results.append([*after.experts[[layout.GAINS, layout.LOSSES]].flat, *after.leads[layout.LEAD].flat])
+        record(after, round, 1, distribution[0, 1], reward, distribution[0])
+        results.append(
+            [*after.experts[lines].flat, *after.leads[layout.LEAD].flat, *after.trials.factors.flat]
+        )
     assert (np.array(results[0]) <= np.min(results[1:], axis=0) + 1e-12).all()
 
 
 def test_batches_of_any_size_give_the_same_evidence():
-    advice, _, distribution, played, rewards = random_log(4, 500, 40, 4, soft=False)
-    columns = advice, played, distribution[np.arange(500), played], rewards
+    advice, _, distribution, played, rewards = random_log(4, 2000, 40, 4, soft=False)
+    columns = advice, played, distribution[np.arange(2000), played], rewards
     whole, pieces = start(40, 4, 3), start(40, 4, 3)
     feed(whole, *columns)
-    for rows in np.array_split(np.arange(500), 7):
+    for rows in np.array_split(np.arange(2000), 7):
         feed(pieces, *(column[rows] for column in columns))
-    assert all(np.array_equal(a, b) for a, b in zip(whole, pieces, strict=True))
+    assert same_sums(whole, pieces)
 
 
 @pytest.mark.parametrize("sizes", [(2, 3, 5), (30, 32, 33, 40), (40, 50)])
@@ -135,10 +148,7 @@ def test_the_risks_of_all_duels_sum_to_at_most_one_as_experts_join(sizes):
         for seed in range(20):
             advice, _, distribution, played, rewards = random_log(seed, 50, size, 3, soft=False)
             feed(evidence, advice, played, distribution[np.arange(50), played], rewards)
-            risks |= {
-                (d, comparison["since"]): comparison["risk"]
-                for d, comparison in enumerate(evidence.comparisons)
-            }
+            risks |= dict(enumerate(evidence.comparisons["risk"]))
     assert 0.5 < sum(risks.values()) <= 1
     rounds = Leaderboard(evidence, range(sizes[-1])).table().sort("expert")["rounds"]
     assert rounds[-1] < 1000 < rounds[0]
@@ -167,4 +177,4 @@ def test_a_bad_batch_is_refused_and_changes_nothing(change, message):
     }
     with pytest.raises(InputError, match=message):
         feed(evidence, **good | change)
-    assert all(np.array_equal(a, b) for a, b in zip(evidence, start(2, 2), strict=True))
+    assert same_sums(evidence, start(2, 2))

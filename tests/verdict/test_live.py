@@ -142,7 +142,7 @@ def test_exploring_goes_to_the_contenders_with_true_probabilities_and_then_fades
 
 
 def test_it_suggests_exploring_which_can_be_turned_on_and_off_later():
-    bandit = play(new(algorithm=None), 40)
+    bandit = play(new(algorithm=None, explore=0), 40)
     assert "set explore" in bandit.verdict().reason
     bandit.set_explore(0.5)
     bandit = play(copy.deepcopy(bandit), 400, seed=1)

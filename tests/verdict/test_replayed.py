@@ -50,3 +50,29 @@ def test_the_report_does_not_rank_a_poor_and_seldom_played_expert_first():
     section = next(block for block in replay.blocks() if getattr(block, "title", "") == "Leaderboard")
     first = section.blocks[2].rows[0][0]
     assert (table[first] == table["label"]).mean() > 0.9
+
+
+def test_the_demo_agrees_with_hindsight():
+    table = hr.demo_table()
+    board = hr.replay(table, algorithms="auto", seeds=1).leaderboard()
+    truths = np.array([(table[name] == table["label"]).mean() for name in board["expert"]])
+    assert np.abs(board["value"].to_numpy() - truths).mean() < 0.02
+    assert truths[0] > truths.max() - 0.01
+
+
+@pytest.mark.parametrize("explore", ["auto", 0, 0.2])
+def test_a_replay_runs_as_a_live_bandit_would(explore):
+    rows, settings = (
+        TABLE.head(4000),
+        {"explore": explore, "incumbent": "coin", "bounds": (0, 100), "tolerance": 2},
+    )
+    replay = hr.replay(rows, algorithms="auto", seeds=[3], **settings)
+    bandit, total = hr.Bandit(replay.table.actions, replay.experts, seed=3, **settings), 0
+    for row in rows.iter_rows(named=True):
+        decision = bandit.choose({name: row[name] for name in replay.experts})
+        bandit.update(decision.id, loss=row[f"loss:{decision.action}"])
+        total += row[f"loss:{decision.action}"]
+    assert replay.losses[0, 0] == pytest.approx(total / 100)
+    assert replay.lift().mean == pytest.approx(bandit.lift().mean)
+    assert replay.verdict().expert == bandit.verdict().expert
+    assert replay.to_dict()["lift"]["lower"] == pytest.approx(bandit.lift().lower)

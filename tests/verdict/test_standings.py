@@ -5,6 +5,7 @@ import pytest
 
 from hedgerow.errors import InputError
 from hedgerow.verdict import Leaderboard, feed, start
+from hedgerow.verdict.wording import Circumstances
 
 
 def arms(means, rows, *, distribution=None, advice=None, told=False, seed=0, **options):
@@ -129,7 +130,7 @@ def test_a_difference_covers_all_the_rounds_even_if_a_leader_came_late():
     standings = Leaderboard(arms(means, 40_000, advice=advice, incumbent=0), range(40))
     best = standings.table(0).row(0, named=True)
     assert best["difference_lower"] < 0.8 < best["difference_upper"]
-    assert "7 is the best, with 95% confidence (compared round by round since" in standings.verdict().reason
+    assert "7 is the best, with 95% confidence" in standings.verdict().reason
 
 
 @pytest.mark.parametrize(
@@ -143,12 +144,14 @@ def test_bad_settings_are_refused(confidence, tolerance):
 def test_an_undecided_verdict_recommends_nobody():
     verdict = Leaderboard(arms([0.05, 0.03], 3000, distribution=[0.95, 0.05]), "ab").verdict()
     assert verdict.expert is None
-    assert "known to be within" in verdict.reason
-    assert "choice" not in verdict.reason
+    assert verdict.reason.startswith("Cannot tell yet.")
+    assert "good enough" not in verdict.reason
+    assert f"roughly {float(f'{verdict.more_rounds:.1g}'):,.0f} more decisions" in verdict.reason
 
 
 @pytest.mark.parametrize(("pending", "hinted"), [(5, False), (5000, True)])
 def test_a_verdict_held_up_by_silence_says_what_to_do(pending, hinted):
     assert (
-        "report failures too" in Leaderboard(start(2, 2), "ab", pending=pending).verdict().reason
+        "report failures too"
+        in Leaderboard(start(2, 2), "ab", circumstances=Circumstances(pending=pending)).verdict().reason
     ) == hinted

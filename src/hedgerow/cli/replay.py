@@ -60,10 +60,10 @@ def replay(
     with progress("Replaying (the first run compiles)") as advance:
         from hedgerow.simulation.replay.run import replay_table
 
-        aim = auto_or_number(explore), auto_or_number(tolerance)
         results = replay_table(
-            table, algorithms, seeds, incumbent, *aim, delay=delay, workers=workers, progress=advance
-        )
+            table, algorithms, seeds, auto_or_number(tolerance), explore=auto_or_number(explore),
+            incumbent=incumbent, delay=delay, workers=workers, progress=advance,
+        )  # fmt: skip
     if report:
         results.report(report)
     notes = [Note(f"Wrote {report}.")] if report else []

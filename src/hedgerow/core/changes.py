@@ -120,16 +120,18 @@ def grow(state: BanditState, experts: int, actions: int, prior: float | None) ->
     if experts > old.experts:
         priors = with_new_expert(state.algorithm, old.prior_weights, state.weighed, prior)
         problem = replace(problem, priors=priors)
+    state.close_windows()  # A look may have closed them already, and that must make no difference.
     state.driver.grow(problem, state.weighed.retired, state.records.first_in_memory(), state.now())
 
 
 def change_line_up(state: BanditState, joining: int | None) -> None:
     """Reopen the verdict for an expert that joins or comes back, or else for all, whose actions have changed."""
     tracker = state.driver.tracker
+    state.close_windows()
     tracker.catch_up(state.driver.engine.ledger)
     tracker.preview = None
     if joining is None:
-        reopen_all(tracker.evidence)
+        reopen_all(tracker.evidence, state.decisions)
     else:
         reopen(tracker.evidence, joining, state.decisions - tracker.counted)
     review_next(state)

@@ -57,6 +57,12 @@ def add(source: Floats, target: Floats) -> None:
 
 
 @kernel
+def add_scaled(source: Floats, factor: float, target: Floats) -> None:
+    for i in range(len(source)):
+        target[i] += factor * source[i]
+
+
+@kernel
 def total(array: Floats) -> float:
     result = 0.0
     for i in range(len(array)):

@@ -14,6 +14,7 @@ Play = tuple[int, float]  # These are an action and its probability.
 FLOORS, EXPLORING, TOPPING_UP = range(3)
 # An action that is forecast to earn this many standard deviations less than the best is explored 0.7 times as much.
 CHEAP_GAP = 0.05
+MAX_GAP = 60.0  # Past this many such gaps, no action is explored less, or a verdict might never come.
 
 
 @compiled
@@ -62,7 +63,7 @@ class Sampler(NamedTuple):
         for action in range(len(wanted)):
             least = min(least, losses[action] if proposal[action] > 0 else math.inf)
         for action in range(len(wanted)):
-            gap = max(losses[action] - least, 0.0) / (CHEAP_GAP * spread)
+            gap = min(max(losses[action] - least, 0.0) / (CHEAP_GAP * spread), MAX_GAP)
             held_out = self.holdout[1] * advice.share(int(self.holdout[0]), action)
             target = max(is_disputed * wanted[action] / math.sqrt(1 + gap), held_out) * (proposal[action] > 0)
             wanted[action] = target - proposal[action]

@@ -21,6 +21,7 @@ class Aim(NamedTuple):
 
     explore: Amount = 0.0
     tolerance: Amount = "auto"
+    incumbent: int | None = None
 
 
 BARE = Aim()
@@ -29,16 +30,16 @@ BARE = Aim()
 class JudgedRun:
     """A run with its evidence. A larger round buffer lets the rounds be counted in batches."""
 
-    def __init__(
-        self, run: Run, algorithm: Algorithm, problem: Problem, settings: Aim, incumbent: int | None = None
-    ) -> None:
+    def __init__(self, run: Run, algorithm: Algorithm, problem: Problem, settings: Aim) -> None:
         buffer, self._explore = run.rounds, algorithm.exploring(settings.explore)
         cells = run.world.advice.size + buffer.memos.shape[1] + buffer.distributions.shape[1] + 1
         self._batch = 1 + BATCH_CELLS // cells
         sizes = problem.experts, problem.actions, buffer.memos.shape[1], buffer.form()
         self._run = run._replace(rounds=new_rounds(run.delay + self._batch, 0, *sizes))
         self._how = Counting(CLOSED, np.nan, algorithm.forecasts * problem.actions, NEVER, np.zeros(0))
-        self.evidence = verdict.start(problem.experts, problem.actions, incumbent, racing=algorithm.forecasts)
+        self.evidence = verdict.start(
+            problem.experts, problem.actions, settings.incumbent, racing=algorithm.forecasts
+        )
         self._next_review = 0
         aim(self.evidence, settings.tolerance, 0.95, 1.0)
 

@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+def expert_names(environment: Environment, problem: Problem) -> list[str]:
+    names = environment.experts if problem.advised else environment.actions
+    return [str(name) for name in names or range(problem.experts)]
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Results(Report):
     """The results of `simulate`. Printing them shows a summary.
@@ -38,7 +43,7 @@ class Results(Report):
             a round is charged the learner's loss.
         weights: The [algorithm, checkpoint, expert] weights, averaged over the seeds.
         abstained: Whether any expert ever abstained.
-        aim: The settings `explore` and `tolerance`.
+        aim: The settings `explore`, `tolerance` and `incumbent`.
     """
 
     algorithms: dict[str, Algorithm]
@@ -87,8 +92,7 @@ class Results(Report):
     @property
     def experts(self) -> list[str]:
         """The experts' names. If there is no advice, each action counts as an expert."""
-        names = self.environment.experts if self.problem.advised else self.environment.actions
-        return [str(name) for name in names or range(self.problem.experts)]
+        return expert_names(self.environment, self.problem)
 
     @property
     def best(self) -> int:

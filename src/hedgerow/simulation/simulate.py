@@ -13,10 +13,10 @@ from hedgerow.environments import Environment
 from hedgerow.errors import HorizonError, InputError, UnsupportedError
 from hedgerow.simulation.exploring import Aim
 from hedgerow.simulation.parallel import Progress, RunSpec, run_all
-from hedgerow.simulation.results import Results
+from hedgerow.simulation.results import Results, expert_names
 from hedgerow.simulation.run import Trace, checkpoints_for, problem_of
 from hedgerow.verdict.result import Amount
-from hedgerow.verdict.settings import checked_explore, checked_tolerance
+from hedgerow.verdict.settings import checked_explore, checked_tolerance, incumbent_position
 
 AlgorithmLike = Algorithm | type[Algorithm] | str
 Algorithms = AlgorithmLike | Sequence[AlgorithmLike] | Mapping[str, AlgorithmLike]
@@ -34,6 +34,7 @@ def simulate(
     delay: int = 0,
     explore: Amount = 0.0,
     tolerance: Amount = "auto",
+    incumbent: str | None = None,
     restricted: bool | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -50,6 +51,7 @@ def simulate(
         delay: The number of rounds by which each outcome reaches the learner late.
         explore: As for `Bandit`, for the algorithms that take it. By default each runs bare.
         tolerance: As for `Bandit`, on the scale of the losses. It decides when exploring stops.
+        incumbent: As for `Bandit`. While exploring, a learner keeps some traffic on this expert's advice.
         restricted: Whether a learner must pick an expert before it sees any advice. The default is the
             environment's own setting.
         workers: The number of threads. The default is one for each core.
@@ -78,9 +80,10 @@ def simulate(
         environment = copy.copy(environment)
         environment.restricted = bool(restricted)
     seeds, delay = seed_list(seeds), checks.whole("delay", delay, 0)
-    aim = Aim(checked_explore(explore), checked_tolerance(tolerance))
     named = {name: tuned(algorithm, rounds) for name, algorithm in by_name(algorithms).items()}
     problem = problem_of(environment.start(seeds[0]))
+    position = incumbent_position(incumbent, expert_names(environment, problem))
+    aim = Aim(checked_explore(explore), checked_tolerance(tolerance), position)
     if environment.restricted:
         if aim.explore:
             raise UnsupportedError("exploring for a verdict needs all the advice, so it cannot be restricted")

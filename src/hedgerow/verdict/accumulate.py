@@ -7,7 +7,11 @@ from hedgerow.kernels.assignment import assign
 from hedgerow.kernels.compiler.simd import WIDTH
 from hedgerow.kernels.evidence.layout import (
     ACTION_LINES,
+    COMMON_ROUNDS,
+    COMMON_VALUES,
     COMPARISON,
+    ESTIMATED_LEAD,
+    ESTIMATED_SHARED,
     FORECAST,
     LEAD_LINES,
     LINES,
@@ -24,7 +28,7 @@ from hedgerow.kernels.evidence.trial import TOLERANCE_SPREADS, Trials
 TRIAL_RISK = (
     0.75  # The trials have this share of the verdict's risk, and the leaderboard's sums have the rest.
 )
-MAX_RACING, RACING_RISK = 16, 0.8  # Up to this many experts can race, on this share of the trials' risk.
+MAX_RACING, RACING_RISK = 6, 0.8  # Up to this many experts can race, on this share of the trials' risk.
 SPARE_RISK = 0.1  # This share of the risk is kept for experts that join later.
 FIRST_INVERSE_SQUARES = 400.0  # With this start, weights up to 10 are never capped.
 AUTOMATIC = -1.0  # This stands for tolerance="auto".
@@ -78,7 +82,8 @@ def resize(evidence: Evidence, experts: int, actions: int) -> Evidence:
     comparisons = np.concatenate([evidence.comparisons, _comparisons(joining, risks)])
     grown = _empty(totals, comparisons, len(evidence.trials.slots), experts, actions)
     grown.experts[:, :before] = expert_sums(evidence)
-    grown.leads[:] = padded(evidence.leads, grown.leads.shape)
+    grown.experts[[COMMON_VALUES, COMMON_ROUNDS]] = 0
+    grown.leads[:] = padded(lead_sums(evidence), grown.leads.shape)
     grown.outcomes[: len(evidence.outcomes)] = evidence.outcomes[:actions]
     assign(grown.trials.export_state(), evidence.trials.export_state(), resizing=True)
     return grown
@@ -87,6 +92,14 @@ def resize(evidence: Evidence, experts: int, actions: int) -> Evidence:
 def expert_sums(evidence: Evidence) -> Floats:
     """Return a copy of the experts' sums, including the updates that rounds without experts have deferred."""
     return evidence.experts + evidence.deferred[:, None]
+
+
+def lead_sums(evidence: Evidence) -> Floats:
+    """Return a copy of the comparisons' sums, including the estimates of the rounds that every expert answered."""
+    sums, values = evidence.leads.copy(), evidence.experts[COMMON_VALUES]
+    sums[ESTIMATED_LEAD] += values[evidence.comparisons["reference"], None] - values
+    sums[ESTIMATED_SHARED] += evidence.experts[COMMON_ROUNDS]
+    return sums
 
 
 def risk_shares(experts: int, initial_experts: int) -> Floats:

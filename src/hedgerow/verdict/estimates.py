@@ -21,10 +21,11 @@ from hedgerow.kernels.evidence.layout import (
 )
 from hedgerow.kernels.evidence.sums import Evidence
 from hedgerow.kernels.evidence.trial import TOLERANCE_SPREADS
-from hedgerow.verdict.accumulate import expert_sums
+from hedgerow.verdict.accumulate import expert_sums, lead_sums
 
 ENOUGH_COVERAGE = 0.9  # To be named, an expert must answer this share of what the most complete one does.
 CAUTION = 0.5  # A ranking takes this many standard errors off each estimate.
+CLEAR_ERROR = 8.0  # An error whose square is this many times its variance is half believed.
 TIE = 1e-12
 
 
@@ -35,8 +36,9 @@ class Estimates:
         totals, sums = evidence.totals[0], expert_sums(evidence)
         self.sums, self.answered, self._evidence = sums, sums[ESTIMATED], evidence
         self.spread = float(totals["auto_tolerance"] / TOLERANCE_SPREADS)
-        correction = ratio(sums[RESIDUALS], sums[RESIDUAL_WEIGHTS], np.nan)
-        self.value: Floats = (ratio(sums[EXPECTATIONS], self.answered, np.nan) + correction).clip(0, 1)
+        self.value: Floats = (
+            ratio(sums[EXPECTATIONS], self.answered, np.nan) + _correction(sums, totals["clipped"])
+        ).clip(0, 1)
         self.error = self.spread * ratio(np.sqrt(sums[RESIDUAL_SQUARES]), sums[RESIDUAL_WEIGHTS], np.inf)
         self.coverage = ratio(self.answered, totals["estimated"] - sums[ABSENT], np.nan).clip(0, 1)
         self.lift_rounds = self.answered - (sums[AWAKE] - sums[LIFT_ROUNDS])  # An older format kept no lifts.
@@ -85,9 +87,27 @@ class Estimates:
     def _pairs(self) -> tuple[Integers, Floats]:
         """The comparisons' references, and each one's lead over every expert."""
         forward = ~self._evidence.comparisons["reverse"]
-        leads = self._evidence.leads[:, forward]
+        leads = lead_sums(self._evidence)[:, forward]
         means = ratio(leads[ESTIMATED_LEAD], leads[ESTIMATED_SHARED], np.nan).clip(-1, 1)
         return self._evidence.comparisons["reference"][forward], means
+
+
+def _correction(sums: Floats, clipped: Floats) -> Floats:
+    """Return the mean error of the forecasts of each expert's advice.
+
+    Clipping leaves out some of the weight of seldom played advice. That is taken to err as all such plays did,
+    as far as their error stands out from their noise.
+    """
+    usual, (weight, squares, errors, error_squares) = (
+        ratio(sums[RESIDUALS], sums[RESIDUAL_WEIGHTS], np.nan),
+        clipped,
+    )
+    if not weight:
+        return usual
+    rare, plays = errors / weight, weight**2 / squares
+    noise = (max(error_squares / weight - rare**2, 0) + error_squares / weight / plays) / plays
+    left_out = 1 - ratio(sums[RESIDUAL_WEIGHTS], sums[EXPOSURE] + sums[AWAKE] - sums[LIFT_ROUNDS], 1.0)
+    return np.asarray(usual + left_out * (rare - usual) * rare**2 / (rare**2 + CLEAR_ERROR * noise + 1e-300))
 
 
 def ratio(top: Floats, bottom: Floats, otherwise: float) -> Floats:

@@ -66,7 +66,7 @@ class TrialView:
 def next_review(decisions: int, experts: int, *, exploring: bool) -> int:
     """Return the decision before which the candidate is chosen again, and exploring is aimed again."""
     if exploring:
-        return decisions + min(max(decisions // 20, 200), 4096 + 8 * experts)
+        return decisions + min(max(decisions // 16, FIRST_TRIAL), 4096 + 8 * experts)
     return decisions + min(max(decisions // 4, FIRST_TRIAL), 32_768 + 64 * experts)
 
 
@@ -102,9 +102,9 @@ def reopen(evidence: Evidence, expert: int, uncounted: int) -> None:
     _clear(evidence, evidence.trials.slots["candidate"] == expert, ALL)
 
 
-def reopen_all(evidence: Evidence) -> None:
-    """Begin the trials again, because the experts now advise on other actions."""
-    evidence.totals["is_stale"] = evidence.totals["rounds"] > 0
+def reopen_all(evidence: Evidence, start: int) -> None:
+    """Begin the trials again from decision `start`, because the experts now advise on other actions."""
+    evidence.totals["is_stale"], evidence.trials.slots["start"] = start > 0, start
     _clear(evidence, ALL, ALL)
 
 

@@ -220,12 +220,10 @@ class Wording:
         elif rounds < math.inf:
             time = f", or {duration(seconds)} at the rate so far" if seconds >= 1 else ""
             sentences.append(f"A verdict needs roughly {float(f'{rounds:.1g}'):,.0f} more decisions{time}.")
-        if not tolerance and (trial := standings.trial) and rounds == math.inf:
+        if not tolerance and (trial := standings.trial):
             gaps, errors = gaps_of(standings, trial, tolerance)
-            if (gaps < errors)[standings.limits(trial.candidate) < 0].any():
-                sentences.append(
-                    "The leaders may be level, and with a tolerance of 0 a tie never ends. Raise it."
-                )
+            if (gaps < 2 * errors)[standings.limits(trial.candidate) < 0].any():
+                sentences.append("The leaders may be level, and with a tolerance of 0 a tie never ends.")
         return " ".join(sentences)
 
     _explore = "The learner seldom plays what looks worse. To find out, set explore above 0."

@@ -42,6 +42,11 @@ def clip(lanes: Lanes, low: Lanes | float, high: float) -> Lanes:
     return np.clip(lanes, low, high)
 
 
+def at_most(lanes: Lanes, high: float) -> Lanes:
+    """Return the lanes capped at `high`. It is faster than `clip`, since none may be NaN."""
+    return np.minimum(lanes, high)
+
+
 @kernel
 def exp(lanes: Lanes) -> Lanes:
     """Return e**x to seven digits for |x| <= 30. The C library's would take the lanes one at a time."""
@@ -124,6 +129,11 @@ _define(store, types.none, lambda builder, lanes, row: builder.store(lanes, row,
 _define(across, types.float64, lambda builder, lanes: _sum(builder, ir.DoubleType()(0), lanes))
 _define(highest, types.float64, _intrinsic("llvm.vector.reduce.fmax.v4f64", ir.DoubleType()))
 _define(clip, _LANES, lambda builder, lanes, low, high: _min(builder, _max(builder, lanes, low), high))
+_define(
+    at_most,
+    _LANES,
+    lambda builder, lanes, high: builder.select(builder.fcmp_ordered("<", lanes, high), lanes, high),
+)
 for _function in log, sqrt:
     _define(_function, _LANES, _intrinsic(f"llvm.{_function.__name__}.v4f64"))
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():

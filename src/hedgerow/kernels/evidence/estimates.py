@@ -4,11 +4,13 @@ import math
 from typing import Any
 
 from hedgerow.kernels.advice import ASLEEP, Advice
-from hedgerow.kernels.arrays import Floats, Records, fill
+from hedgerow.kernels.arrays import Floats, Records, add, add_scaled, fill, total
 from hedgerow.kernels.compiler.jit import inlined, kernel
 from hedgerow.kernels.evidence import plan
 from hedgerow.kernels.evidence.layout import (
     BACKING,
+    COMMON_ROUNDS,
+    COMMON_VALUES,
     EARNED,
     ESTIMATED,
     ESTIMATED_LEAD,
@@ -24,7 +26,7 @@ from hedgerow.kernels.evidence.layout import (
 )
 from hedgerow.kernels.evidence.observation import Observation
 
-CLIP = 0.5  # Beside a learner's forecasts, no weight exceeds this times the square root of the decisions.
+CLIP = 0.8  # Beside a learner's forecasts, no weight exceeds this times the square root of the decisions.
 LEAST_CLIP = 10.0
 
 
@@ -86,6 +88,9 @@ def estimate_experts(totals: Any, experts: Floats, actions: Floats, observation:
     for i in range(len(backing)):
         weights[i] += ratio * exposure * backing[i]
         squares[i] += (ratio * backing[i]) ** 2 * weight * exposure
+    if has_forecasts(observation) and ratio * observation.probability < 0.999:
+        for line, value in enumerate((exposure, ratio * exposure, error, error * error)):
+            totals["clipped"][line] += ratio * value
 
 
 @inlined
@@ -117,6 +122,10 @@ def estimate_leads(
     values, present = experts[WORK], experts[PRESENT]
     for i in range(len(values)):
         values[i] = weight * (exposure * experts[EXPECTED, i] + error * experts[BACKING, i])
+    if total(present) == len(present):
+        add(values, experts[COMMON_VALUES])
+        add_scaled(present, weight * exposure, experts[COMMON_ROUNDS])
+        return
     for d in range(len(comparisons)):
         reference = comparisons[d]["reference"]
         if present[reference] and not comparisons[d]["reverse"]:
@@ -124,9 +133,3 @@ def estimate_leads(
             for i in range(len(values)):
                 sums[i] += present[i] * (own - values[i])
                 shared[i] += present[i] * weight * exposure
-
-
-@inlined
-def add_scaled(source: Floats, factor: float, target: Floats) -> None:
-    for i in range(len(source)):
-        target[i] += factor * source[i]

@@ -14,7 +14,9 @@ LIFTS, SHORTFALLS, LIFT_SQUARES, SHORTFALL_SQUARES, LIFT_ROUNDS = range(16, 21)
 ESTIMATED, EXPECTATIONS, RESIDUALS, RESIDUAL_WEIGHTS, RESIDUAL_SQUARES, EARNED, EXPOSURE = range(21, 28)
 # The expert was not in the line-up for ABSENT rounds. FALLEN is the round in which it lost a lead, or 0.
 ABSENT, FALLEN = range(28, 30)
-LINES = 30
+# The rounds that every expert answered are added here, which is cheaper than adding them to each pair.
+COMMON_VALUES, COMMON_ROUNDS = range(30, 32)
+LINES = 32
 SAVED_LINES = {"gains": GAINS, "losses": LOSSES, "gain_squares": GAIN_SQUARES, "loss_squares": LOSS_SQUARES}
 SAVED_LINES |= {"awake": AWAKE, "weights": WEIGHTS, "weight_squares": WEIGHT_SQUARES}
 SAVED_LINES |= {"weighted_rewards": WEIGHTED_REWARDS, "forecast": FORECAST, "next_forecast": NEXT_FORECAST}
@@ -22,7 +24,12 @@ SAVED_LINES |= {"lifts": LIFTS, "shortfalls": SHORTFALLS, "lift_squares": LIFT_S
 SAVED_LINES |= {"shortfall_squares": SHORTFALL_SQUARES, "lift_rounds": LIFT_ROUNDS, "estimated": ESTIMATED}
 SAVED_LINES |= {"expectations": EXPECTATIONS, "residuals": RESIDUALS, "residual_weights": RESIDUAL_WEIGHTS}
 SAVED_LINES |= {"residual_squares": RESIDUAL_SQUARES, "earned": EARNED, "exposure": EXPOSURE}
-SAVED_LINES |= {"absent": ABSENT, "fallen": FALLEN}
+SAVED_LINES |= {
+    "absent": ABSENT,
+    "fallen": FALLEN,
+    "common_values": COMMON_VALUES,
+    "common_rounds": COMMON_ROUNDS,
+}
 
 # All of `actions[line, action]` is scratch. Its lines are GAIN, LOSS, WORK, EXPECTED and these three.
 CAPS, CHANCES, ODDS, ACTION_LINES = range(4, 8)
@@ -103,6 +110,8 @@ TOTALS = np.dtype(
         ("next_review", np.int64),  # A log's candidate is chosen again in this round.
         ("is_stale", np.bool_),  # The actions have changed, so only the trial can give a verdict.
         ("rewards", np.float64, 3),  # These sum the known rewards to the powers 0, 1 and 2.
+        # Over the plays whose weights w were clipped, with errors e, these sum w, w * w, w * e and w * e * e.
+        ("clipped", np.float64, 4),
         ("auto_tolerance", np.float64),
         ("tolerance", np.float64),  # The trial aims at this, or at the one above if this is negative.
         ("risk", np.float64),  # The trial aims at this probability of a wrong verdict.

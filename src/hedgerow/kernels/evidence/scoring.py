@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 from hedgerow.kernels.advice import ASLEEP, SOFT, Advice
-from hedgerow.kernels.arrays import Floats, Records, copy, fill
+from hedgerow.kernels.arrays import Floats, Records, add_scaled, copy, fill
 from hedgerow.kernels.compiler.jit import inlined, kernel
-from hedgerow.kernels.evidence.estimates import add_scaled, weight_cap
+from hedgerow.kernels.evidence.estimates import weight_cap
 from hedgerow.kernels.evidence.layout import (
     AWAKE,
     BACKING,

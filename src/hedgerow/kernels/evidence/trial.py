@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hedgerow.kernels.advice import SOFT, Advice
-from hedgerow.kernels.arrays import Floats, Records, State
+from hedgerow.kernels.arrays import Floats, Records, State, add
 from hedgerow.kernels.compiler import simd
 from hedgerow.kernels.compiler.elementary import log
 from hedgerow.kernels.compiler.jit import compiled, inlined, kernel
-from hedgerow.kernels.compiler.simd import WIDTH, Lanes, across, clip, highest, load, store
+from hedgerow.kernels.compiler.simd import WIDTH, Lanes, across, at_most, clip, highest, load, store
 from hedgerow.kernels.evidence.estimates import (
     LEAST_CLIP,
-    add_scaled,
     has_forecasts,
     importance,
     knows_distribution,
@@ -28,6 +27,8 @@ from hedgerow.kernels.evidence.layout import (
     EXCESS_SQUARES,
     EXPECTED,
     FALLEN,
+    GAIN,
+    LOSS,
     NO_EXPERT,
     ODDS,
     PAIR_LEAD,
@@ -91,7 +92,7 @@ class Trials(NamedTuple):
             if experts[PRESENT, trial.candidate]:
                 # A row of a thinned log stands for several, so a bet on it could lose more than all.
                 if observation.weight == 1:
-                    bet(trial, advice, experts[PRESENT], actions, observation)
+                    bet(trial, advice, experts, actions, observation)
                 watch(trial, totals, experts, actions[EXPECTED, observation.action], observation)
             if totals["rounds"] % SETTLE_EVERY == 0 and settle(trial, totals, header["risk"]):
                 experts[FALLEN, trial.candidate] = totals["rounds"]
@@ -113,51 +114,51 @@ def note_chances(actions: Floats, observation: Observation) -> None:
     """Where only the played action's probability is known, it sets the stakes, and no forecast is trusted."""
     known, chances, odds = knows_distribution(observation), actions[CHANCES], actions[ODDS]
     for a in range(len(odds)):
-        chances[a] = observation.distribution[a] if known else observation.probability
-        odds[a] = chances[a] / max(1 - chances[a], 1e-12) * known
+        chance = observation.distribution[a] if known else observation.probability
+        chances[a], odds[a] = min(chance, 0.5), chance / max(1 - chance, 1e-12) * known
 
 
 @inlined
-def bet(trial: Trial, advice: Advice, present: Floats, actions: Floats, observation: Observation) -> None:
-    """Multiply each wealth by 1 + bet * lead. The advice that the two experts share is no part of the lead."""
-    candidate, pairs, own = trial.candidate, trial.pairs, advice.picks[trial.candidate]
-    chances, odds, expected = actions[CHANCES], actions[ODDS], actions[EXPECTED]
-    add_scaled(present, 1.0, pairs[ROUNDS])
+def bet(trial: Trial, advice: Advice, experts: Floats, actions: Floats, observation: Observation) -> None:
+    """Multiply each wealth by 1 + bet * lead. The advice that the two experts share is no part of the lead.
+
+    The lead adds a gain for the candidate's other advice and a loss for the rival's, less the advice in dispute.
+    The larger a bet and the smaller a probability, the less of a forecast it trusts, so it never loses all.
+    """
+    candidate, pairs, present, backing = trial.candidate, trial.pairs, experts[PRESENT], experts[BACKING]
+    chances, odds, expected, played = actions[CHANCES], actions[ODDS], actions[EXPECTED], observation.action
+    stakes, disputes, chances_seen = pairs[STAKE], experts[GAIN], experts[LOSS]
+    worst, best = (0.0, 1.0) if observation.reward == PENDING else (observation.reward, observation.reward)
+    inverse, own = 1 / observation.probability, advice.picks[candidate]
     for i in range(len(present)):
-        if present[i]:
-            pairs[STAKED, i] += pairs[STAKE, i]
-        if not present[i] or (advice.form != SOFT and advice.picks[i] == own):
-            continue
-        gates = load(trial.gates, i)
+        gates, other = load(trial.gates, i), max(advice.picks[i], 0)
         if advice.form == SOFT:
             lead, disputed, chance = 0.0 * gates, 0.0, 0.0
-            for a in range(len(odds)):
+            for a in range(len(odds) if present[i] else 0):
                 gap = advice.shares[a, candidate] - advice.shares[a, i]
-                lead = lead + part_of_lead(gap, gates * odds[a], expected[a], a, observation)
-                disputed, chance = disputed + abs(gap) / 2, chance + abs(gap) / 2 * min(chances[a], 0.5)
+                lead = lead + at_most(gates * odds[a], 1.0) * (gap * expected[a] - min(gap, 0.0))
+                disputed, chance = disputed + abs(gap), chance + abs(gap) * chances[a]
+            disputed, chance = disputed / 2, chance / 2
         else:
-            other = advice.picks[i]
-            lead = part_of_lead(1.0, gates * odds[own], expected[own], own, observation)
-            lead = lead + part_of_lead(-1.0, gates * odds[other], expected[other], other, observation)
-            disputed, chance = 1.0, min(chances[own], chances[other])
-        store(load(trial.factors, i) * (1.0 + pairs[STAKE, i] * load(BETS) * lead), trial.factors, i)
-        pairs[DISPUTED, i] += disputed
-        pairs[RECENT_DISPUTES, i] += disputed
-        pairs[RECENT_CHANCES, i] += chance
-
-
-@inlined
-def part_of_lead(gap: float, trust: Lanes, expected: float, action: int, observation: Observation) -> Lanes:
-    """Return `gap` times an estimate of the action's reward, which errs on the side that lowers the product.
-
-    The larger the bet and the smaller the probability, the less of the forecast it can `trust`.
-    """
-    side = 0.0 if gap > 0 else 1.0
-    estimate = clip(trust, 0.0, 1.0) * abs(side - expected)
-    if action == observation.action:
-        least = 0.0 if observation.reward == PENDING else abs(side - observation.reward)
-        estimate = estimate + clip((least - estimate) / observation.probability, -math.inf, MAX_GAIN)
-    return abs(gap) * (estimate - side)
+            disputed = present[i] * (other != own)
+            lead = at_most(gates * odds[own], 1.0) * (disputed * expected[own])
+            lead = lead + at_most(gates * odds[other], 1.0) * (disputed * (1 - expected[other]))
+            chance = disputed * min(chances[own], chances[other])
+        gap = present[i] * (backing[candidate] - backing[i])
+        ahead, behind = max(gap, 0.0), max(-gap, 0.0)
+        said = at_most(gates * odds[played], 1.0) * (
+            ahead * expected[played] + behind * (1 - expected[played])
+        )
+        lead = lead - disputed + at_most((ahead * worst + behind * (1 - best) - said) * inverse, MAX_GAIN)
+        store(load(trial.factors, i) * (1.0 + stakes[i] * load(BETS) * lead), trial.factors, i)
+        disputes[i], chances_seen[i] = disputed, chance
+    add(present, pairs[ROUNDS])
+    add(disputes, pairs[DISPUTED])
+    add(disputes, pairs[RECENT_DISPUTES])
+    add(chances_seen, pairs[RECENT_CHANCES])
+    staked = pairs[STAKED]
+    for i in range(len(present)):
+        staked[i] += present[i] * stakes[i]
 
 
 @inlined

@@ -25,7 +25,6 @@ class ReplayAnalysis(Results):
     """`Results`, plus the table that was replayed and what can be computed from it."""
 
     table: ReplayTable
-    incumbent: str | None = None
 
     @cached_property
     def hindsight(self) -> Hindsight:
@@ -109,7 +108,7 @@ class ReplayAnalysis(Results):
         return self._leaderboard(confidence).lift(self._position(incumbent))
 
     def _position(self, incumbent: str | None) -> int | None:
-        return incumbent_position(self.incumbent if incumbent is None else incumbent, self.experts)
+        return self.aim.incumbent if incumbent is None else incumbent_position(incumbent, self.experts)
 
     @cached_property
     def _evidence(self) -> Evidence:
@@ -117,9 +116,7 @@ class ReplayAnalysis(Results):
             raise UnsupportedError("A leaderboard needs a learner that knows the probabilities of its plays.")
         algorithm = self.algorithms[self.leaderboard_algorithm]
         run = prepare(algorithm, self.environment, self.rounds, self.seeds[0], self.delay)
-        (judged := JudgedRun(run, algorithm, self.problem, self.aim, self._position(None))).play(
-            0, self.rounds
-        )
+        (judged := JudgedRun(run, algorithm, self.problem, self.aim)).play(0, self.rounds)
         judged.count(self.rounds - run.delay, self.rounds)
         return judged.evidence
 
@@ -149,7 +146,7 @@ class ReplayAnalysis(Results):
             "leaderboard": self.leaderboard().to_dicts() if self.leaderboard_algorithm else None,
             "verdict": asdict(self.verdict()) if self.leaderboard_algorithm else None,
             "lift": asdict(self.lift())
-            if self.leaderboard_algorithm and self.incumbent is not None
+            if self.leaderboard_algorithm and self.aim.incumbent is not None
             else None,
             "left_out": self.table.left_out,
             "cautions": self.table.cautions,

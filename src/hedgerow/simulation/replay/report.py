@@ -112,7 +112,7 @@ def leaderboard_blocks(replay: ReplayAnalysis, learner: str) -> list[Block]:
         headers, *rows = (row[:-1] for row in (headers, *rows))
     return [
         verdict.reason,
-        *([] if replay.incumbent is None else [replay.lift().reason]),
+        *([] if replay.aim.incumbent is None else [replay.lift().reason]),
         Chart(draw, f"Each {noun(replay)}'s value and interval. Grey ones have been shown to be beaten."),
         TableBlock(headers, rows, highlight=[i for i, row in enumerate(rows) if row[0] == verdict.expert]),
         Note(f"What '{learner}' could have told you in its first run, without hindsight."),

@@ -16,7 +16,7 @@ from hedgerow.simulation.replay.analysis import ReplayAnalysis
 from hedgerow.simulation.replay.report import describe
 from hedgerow.simulation.simulate import Algorithms, simulate
 from hedgerow.verdict.result import Amount
-from hedgerow.verdict.settings import checked_tolerance, incumbent_position
+from hedgerow.verdict.settings import checked_tolerance
 
 BASELINES = ("exp4", "qftrl", "doubling-qftrl", "thompson", "even-split")
 
@@ -109,7 +109,7 @@ def replay(
     for caution in read.cautions:
         warnings.warn(caution, stacklevel=2)
     return replay_table(
-        read, algorithms, seeds, incumbent, explore, tolerance,
+        read, algorithms, seeds, tolerance, explore=explore, incumbent=incumbent,
         delay=delay, workers=workers, executor=executor, progress=progress,
     )  # fmt: skip
 
@@ -118,20 +118,15 @@ def replay_table(
     table: ReplayTable,
     algorithms: Algorithms | None,
     seeds: int | Iterable[int],
-    incumbent: str | None = None,
-    explore: Amount = "auto",
-    tolerance: Amount = "auto",
+    tolerance: Amount,
     **options: Any,
 ) -> Replay:
     """Run `replay` on a table that has already been read. The `options` are passed to `simulate`."""
     chosen = [DEFAULT, *BASELINES] if algorithms is None else algorithms
-    incumbent_position(incumbent, table.experts or table.actions)
     if (tolerance := checked_tolerance(tolerance)) != "auto":
         tolerance /= table.scale.high - table.scale.low
-    results = simulate(
-        chosen, as_environment(table), seeds=seeds, explore=explore, tolerance=tolerance, **options
-    )
-    return Replay(**vars(results), table=table, incumbent=incumbent)
+    results = simulate(chosen, as_environment(table), seeds=seeds, tolerance=tolerance, **options)
+    return Replay(**vars(results), table=table)
 
 
 def as_environment(table: ReplayTable) -> Table:
