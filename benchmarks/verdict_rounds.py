@@ -1,10 +1,11 @@
-"""Rounds to name an expert within 0.01 of the best, beside an even split that shares nothing.
+"""Rounds to name an expert within 0.01 of the best, and the reward given up on the way, beside two even splits.
 
-    python benchmarks/verdict_rounds.py TABLES_FOLDER [--explore 0.1 0.3 0.5] [--seeds 3] [--only NAME ...]
+    python benchmarks/verdict_rounds.py TABLES_FOLDER [--seeds 5] [--only NAME ...]
 
-Rows are drawn with replacement, up to 5 million. Both sides look whenever the rounds have grown by 5%, at 95%
-confidence, with the same boundary. The split stops as soon as either its separate intervals or its pairwise
-ones allow, and is not charged for trying both.
+Rows are drawn with replacement, up to 5 million. Each method looks whenever the rounds have grown by 5%, at 95%
+confidence. `EvenSplit` shares each outcome among the experts that agreed, and the A/B test does not. That test stops
+as soon as either its separate intervals or its pairwise ones allow, and is not charged for trying both. The reward
+given up is counted against the best expert, until the verdict.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from hedgerow.data.replay.table import read_replay_table
 from hedgerow.kernels.evidence.boundary import margins
 
 TOLERANCE, RISK, MAX_ROUNDS, BATCH = 0.01, 0.05, 5_000_000, 100
+METHODS = {"Default": {}, "`explore=0.3`": {"explore": 0.3}, "`EvenSplit`": {"algorithm": "even-split"}}
 
 
 def load(path):
@@ -29,7 +31,10 @@ def load(path):
 
 
 def sharing(rewards, advice, seed, **settings):
-    random, played = np.random.default_rng(seed), 0
+    """The rounds played, the reward given up and the expert named."""
+    random, played, given_up = np.random.default_rng(seed), 0, 0.0
+    earnings = np.take_along_axis(rewards, advice, axis=1)
+    best = earnings[:, earnings.mean(axis=0).argmax()]
     bandit = hr.Bandit(rewards.shape[1], advice.shape[1], seed=seed, tolerance=TOLERANCE, **settings)
     while played < MAX_ROUNDS:
         for _ in range(1 + played // 20 // BATCH):
@@ -37,9 +42,10 @@ def sharing(rewards, advice, seed, **settings):
             decisions = bandit.choose_many(advice[rows])
             bandit.update_many(decisions.ids, rewards[rows, decisions.actions])
             played += BATCH
+            given_up += (best[rows] - rewards[rows, decisions.actions]).sum()
         if (expert := bandit.verdict().expert) is not None:
-            return played, expert
-    return np.inf, None
+            return played, given_up, expert
+    return played, given_up, None
 
 
 def splitting(earnings, seed):
@@ -63,29 +69,30 @@ def splitting(earnings, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--explore", type=float, nargs="+", default=[0.1, 0.3, 0.5])
-    parser.add_argument("--algorithm", default="auto")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--only", nargs="+")
     options = parser.parse_args()
-    seeds, ratios, named, wrong = range(options.seeds), [], 0, 0
-    print("| Table | Experts | Even split |", *(f"`explore={share:g}` |" for share in options.explore))
+    seeds, rows, named, wrong = range(options.seeds), [], 0, 0
+    print("| Table | Experts |", *(f"{name} |" for name in [*METHODS, "A/B test"] * 2))
     for path in sorted(options.folder.glob("*.parquet")):
         if (options.only and path.stem not in options.only) or not (table := load(path)):
             continue
         earnings = np.take_along_axis(*table, axis=1)
-        values, split = earnings.mean(axis=0), np.median([splitting(earnings, seed) for seed in seeds])
-        medians = []
-        for share in options.explore:
-            runs = [sharing(*table, seed, algorithm=options.algorithm, explore=share) for seed in seeds]
-            experts = [expert for _, expert in runs if expert is not None]
+        values, medians = earnings.mean(axis=0), []
+        for settings in METHODS.values():
+            runs = [sharing(*table, seed, **settings) for seed in seeds]
+            experts = [expert for *_, expert in runs if expert is not None]
             named, wrong = named + len(experts), wrong + (values[experts] < values.max() - TOLERANCE).sum()
-            medians.append(np.median([rounds for rounds, _ in runs]))
-        ratios.append(min(split, MAX_ROUNDS) / np.array(medians))
-        cells = [f"{rounds:,.0f}" if rounds < np.inf else "over 5M" for rounds in (split, *medians)]
-        print("", path.stem, len(values), *cells, "", sep=" | ", flush=True)
-    print("Median times fewer rounds:", *(f"{ratio:.1f}" for ratio in np.median(ratios, axis=0)))
+            medians.append(np.median([run[:2] for run in runs], axis=0))
+        split = min(np.median([splitting(earnings, seed) for seed in seeds]), MAX_ROUNDS)
+        rows.append(np.ravel([*medians, (split, split * (values.max() - values.mean()))], "F"))
+        print("", path.stem, len(values), *map(shown, rows[-1]), "", sep=" | ", flush=True)
+    print("", "**Median**", "", *map(shown, np.median(rows, axis=0)), "", sep=" | ")
     print(f"Named an expert more than {TOLERANCE} short of the best in {wrong} of {named} verdicts.")
+
+
+def shown(amount):
+    return "over 5M" if amount >= MAX_ROUNDS else f"{float(f'{amount:.3g}'):,.0f}"
 
 
 if __name__ == "__main__":

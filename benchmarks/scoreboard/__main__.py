@@ -19,8 +19,8 @@ from cases import groups
 import hedgerow as hr
 
 GAMMA_SCALES = {"squarecb": 10, "squarecb-100": 100, "squarecb-1000": 1000}
-RIVALS = ("auto", "squarecb", "thompson", "adaptive", "even-split")
-EVERYONE = ("auto", *GAMMA_SCALES, *RIVALS[2:], "exp4", "exp4-ix", "qftrl", "doubling-qftrl")
+RIVALS = ("default", "auto", "squarecb", "thompson", "adaptive", "even-split")
+EVERYONE = ("default", "auto", *GAMMA_SCALES, *RIVALS[3:], "exp4", "exp4-ix", "qftrl", "doubling-qftrl")
 LEARNERS = {"tables": EVERYONE, "hard": EVERYONE}
 SCORED = ("tables", "delayed", "scrambled")  # the other groups show regret
 
@@ -41,7 +41,9 @@ def measure(learner, case, seeds):
         if learner in GAMMA_SCALES:
             loss = squarecb.play(table, seed, case.delay, GAMMA_SCALES[learner]).sum()
         else:
-            loss = hr.simulate(learner, table, seeds=[seed], delay=case.delay, workers=1).losses[0, 0]
+            algorithm, explore = ("auto", "auto") if learner == "default" else (learner, 0)
+            options = {"seeds": [seed], "delay": case.delay, "explore": explore, "workers": 1}
+            loss = hr.simulate(algorithm, table, **options).losses[0, 0]
         speed, experts = 1e6 * (time.process_time() - began) / table.rounds, expert_losses(table)
         runs.append((loss - experts.min(), experts.mean() - experts.min(), speed))
     return runs

@@ -15,7 +15,8 @@ from families import FAMILIES, World
 from shared_thompson import SharedThompson
 from traffic import PATTERNS, play, prompt
 
-LEARNERS = {"auto": "auto", "thompson": "thompson", "shared": SharedThompson(), "adaptive": "adaptive"}
+PEERS = {"thompson": "thompson", "shared": SharedThompson(), "adaptive": "adaptive"}
+LEARNERS = {"default": "auto", "auto": "auto", **PEERS}  # Only the default explores for a verdict.
 STEADY = [0.10, 0.11], [0.04, 0.035, 0.03, 0.03, 0.03], [0.6] + [0.5] * 9
 
 
@@ -58,7 +59,9 @@ def regrets(row, seed):
         found[name] = (
             found["thompson"]
             if is_thompson
-            else play(learner, world, row.rounds, row.batch, row.pattern, seed)[-1]
+            else play(
+                learner, "auto" if name == "default" else 0, world, row.rounds, row.batch, row.pattern, seed
+            )[-1]
         )
     return list(found.values())
 
@@ -70,11 +73,11 @@ def main():
     given = parser.parse_args()
     with ProcessPoolExecutor() as pool:
         for group in given.groups:
-            print(f"| {group} |", " | ".join(LEARNERS), "| auto ÷ best peer |\n| --- |" + " --: |" * 5)
+            print(f"| {group} |", " | ".join(LEARNERS), "| default ÷ best peer |\n| --- |" + " --: |" * 6)
             for row in groups()[group]:
                 seeds = range(given.first_seed, given.first_seed + row.seeds)
                 means = np.mean(list(pool.map(partial(regrets, row), seeds)), axis=0)
-                cells = *(f"{mean:,.0f}" for mean in means), f"{means[0] / means[1:].min():.2f}"
+                cells = *(f"{mean:,.0f}" for mean in means), f"{means[0] / means[2:].min():.2f}"
                 print(f"| {row.name} |", " | ".join(cells), "|", flush=True)
             print()
 

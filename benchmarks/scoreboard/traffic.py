@@ -48,12 +48,15 @@ PATTERNS = {
 }
 
 
-def play(learner, world, rounds, batch, pattern, seed):
+def play(learner, explore, world, rounds, batch, pattern, seed):
     """Return the regret against each round's best action, after each batch. A batch comes every minute."""
     (stretches, requests, actions), steps = world.rates.shape, rounds // batch
     random, now, due, regrets = np.random.default_rng(seed), [0.0], defaultdict(list), np.zeros(steps)
     experts = None if world.advice is None else world.advice.shape[2]
-    bandit, best = hr.Bandit(actions, experts, learner, seed, clock=lambda: now[0]), world.rates.max(axis=2)
+    bandit, best = (
+        hr.Bandit(actions, experts, learner, seed, explore=explore, clock=lambda: now[0]),
+        world.rates.max(axis=2),
+    )
     for step in range(steps):
         now[0], stretch, kinds = 60.0 * step, step * stretches // steps, random.integers(requests, size=batch)
         decisions = bandit.choose_many(batch if experts is None else world.advice[stretch, kinds])
