@@ -49,6 +49,8 @@ WORLDS = {
         (0.5, 0.7), {"window": HOUR, "remember": 200}, late=0.5, delay=3, only_successes=True
     ),
     "uneven discards": World((0.05, 0.05), {"missing": "discard", "window": 1}, lost=0.5),
+    "very uneven discards": World((0.01, 0.01), {"missing": "discard", "window": 1}, lost=0.9),
+    "uneven losses, at a default of 0.5": World((0.3, 0.2), {"missing": 0.5, "window": 1}, lost=0.5),
     "slightly uneven discards": World((0.5, 0.5), {"missing": "discard", "window": 1}, lost=0.05),
     "uneven losses": World((0.5, 0.5), {"window": 1}, lost=0.2),
     "a flaky expert": World((0.7, 0.6), flaky=True),

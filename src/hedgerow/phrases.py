@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+UNITS = {"year": 31_557_600, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+
 
 def number(value: float | None, digits: int = 3) -> str:
     """Format `value` with its whole part and at least `digits` significant digits. None and NaN give a dash.
@@ -27,6 +29,12 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
+def duration(seconds: float) -> str:
+    """Return a length of time in its largest unit of which there are two, as in '36 hours'."""
+    unit = next((unit for unit, length in UNITS.items() if seconds >= 2 * length), "second")
+    return count(max(round(seconds / UNITS[unit]), 1), unit)
+
+
 def quote(cell: object) -> str:
     """Return a cell or a header in a short, printable form for a message."""
     text = str(cell)
@@ -35,7 +43,10 @@ def quote(cell: object) -> str:
 
 def list_names(names: Sequence[str], conjunction: str = "and", limit: int = 6) -> str:
     """Return a phrase such as "'a', 'b' and 3 more" for a message."""
-    *first, last = [quote(name) for name in names[:limit]] or ["none"]
-    if len(names) > limit:
-        first, last = [*first, last], f"{len(names) - limit:,} more"
+    return joined([*map(quote, names[:limit]), *names[limit:]] or ["none"], conjunction, limit)
+
+
+def joined(words: Sequence[str], conjunction: str = "and", limit: int = 5) -> str:
+    """Return a phrase such as "a, b and 3 more"."""
+    *first, last = words if len(words) <= limit else [*words[:limit], f"{len(words) - limit:,} more"]
     return f"{', '.join(first)} {conjunction} {last}" if first else last

@@ -71,3 +71,29 @@ def test_the_lift_is_the_logged_reward_less_the_incumbents():
     assert result.lift("bad").mean > 0
     with pytest.raises(InputError, match="nobody"):
         result.lift("nobody")
+
+
+def uniform_log(*stretches):
+    """Each stretch is its length and the two actions' rates."""
+    random = np.random.default_rng(0)
+    rates = np.concatenate([np.tile(rates, (rows, 1)) for rows, rates in stretches])
+    action = random.integers(2, size=len(rates))
+    reward = 1.0 * (random.random(len(rates)) < rates[np.arange(len(rates)), action])
+    return pl.DataFrame({"action": action, "reward": reward}).with_columns(probability=0.5, a=0, b=1)
+
+
+@pytest.mark.parametrize("column", ["action", "reward"])
+@pytest.mark.parametrize("descending", [False, True])
+def test_a_sorted_log_is_noticed_and_still_judged_rightly(column, descending):
+    log = uniform_log((20_000, (0.6, 0.5)))
+    assert not hr.evaluate(log).warnings
+    result = hr.evaluate(log.sort(column, descending=descending, maintain_order=True))
+    assert (result.verdict.expert, result.floor) == ("a", 0)
+    assert result.policies["value"].to_list() == pytest.approx([0.6, 0.5], abs=0.012)
+    assert "seem to be sorted" in result.warnings[0]
+
+
+def test_a_verdict_is_about_the_whole_log_and_mentions_a_later_fall():
+    verdict = hr.evaluate(uniform_log((40_000, (0.8, 0.55)), (10_000, (0.3, 0.55)))).verdict
+    assert verdict.expert == "a"
+    assert "did worse than a rival in a later stretch" in verdict.reason

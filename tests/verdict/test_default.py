@@ -181,3 +181,45 @@ def test_exploring_stops_before_the_windows_close_and_the_verdict_then_follows(t
     assert bandit.verdict().expert is None
     now[0] += 86_400
     assert bandit.verdict().expert == 0
+
+
+def test_an_expert_that_has_stopped_answering_is_no_longer_named():
+    pull(bandit := hr.Bandit(2, 2, seed=0), [0.7, 0.5], 500)
+    assert bandit.verdict().expert == 0
+    bandit.update_many(bandit.choose_many(np.tile([-1, 1], (2000, 1))).ids, np.full(2000, 0.5))
+    assert bandit.verdict().expert is None
+    assert "0 looks better where it answers" in bandit.verdict().reason
+
+
+def test_what_a_retired_action_earned_is_no_reason_to_keep_the_bandit():
+    bandit, random = hr.Bandit(3, seed=0), np.random.default_rng(0)
+    for step in range(200):
+        if step == 100:
+            bandit.retire_action(0)
+        decisions = bandit.choose_many(200)
+        bandit.update_many(decisions.ids, random.random(200) < np.take([0.7, 0.3, 0.5], decisions.actions))
+    assert (bandit.verdict().expert, bandit.lift(2).mean > 0.05) == (2, True)
+    assert "Keeping" not in bandit.verdict().reason
+
+
+def test_repeats_of_forgotten_rewards_leave_the_verdict_alone():
+    bandit = hr.Bandit(2, 2, seed=0, remember=100)
+    bandit.update_many(first := bandit.choose_many(PAIR).ids, np.ones(200))
+    pull(bandit, [0.3, 0.5], 100)
+    before = bandit.verdict()
+    assert set(bandit.update_many(first, np.ones(200))) == {"late"}
+    assert (bandit.verdict(), before.expert) == (before, 1)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("experts", [5, 10])
+def test_a_first_batch_names_a_small_minority_that_is_right(seed, experts):
+    bandit, random = hr.Bandit(2, experts, seed=seed), np.random.default_rng(seed)
+    decisions = bandit.choose_many(np.tile([0, 1] + [0] * (experts - 2), (3000, 1)))
+    bandit.update_many(decisions.ids, random.random(3000) < np.take([0.4, 0.7], decisions.actions))
+    assert bandit.verdict().expert == 1
+
+
+def test_constant_rewards_are_given_as_the_cause():
+    pull(bandit := hr.Bandit(2, 2, seed=0), [0, 0], 10)
+    assert "Every reward so far has been the same" in bandit.verdict().reason

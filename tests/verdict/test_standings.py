@@ -5,7 +5,7 @@ import pytest
 
 from hedgerow.errors import InputError
 from hedgerow.verdict import Leaderboard, feed, start
-from hedgerow.verdict.wording import Circumstances
+from hedgerow.verdict.circumstances import Circumstances
 
 
 def arms(means, rows, *, distribution=None, advice=None, told=False, seed=0, **options):

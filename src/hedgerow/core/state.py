@@ -24,8 +24,8 @@ from hedgerow.kernels import engine
 from hedgerow.kernels.arrays import Flags, Floats, Integers
 from hedgerow.verdict import Leaderboard
 from hedgerow.verdict.allocation import review
+from hedgerow.verdict.circumstances import Circumstances
 from hedgerow.verdict.missing import note_late
-from hedgerow.verdict.wording import Circumstances
 
 Clock = Callable[[], float]
 ACCEPTED = Receipt.ACCEPTED
@@ -245,8 +245,10 @@ class BanditState:
         if ledger.is_overdue(now):
             driver.close_windows(now)
         driver.tracker.look_ahead(ledger, is_exploring=bool(sampler.needs.any()))
-        running = ~self.weighed.retired
-        self.next_reallocation = review(driver.tracker.copies, running, self.decisions, explore, sampler)
+        running, rewarded = ~self.weighed.retired, driver.counts["rewarded"]
+        self.next_reallocation = review(
+            driver.tracker.copies, running, self.decisions, rewarded, explore, sampler
+        )
 
     def _emit_decisions(
         self, first: int, advice: Any, eligible: Flags, ids: list[Any], *answers: Any

@@ -17,14 +17,15 @@ from hedgerow.data.logs.sources import open_log
 from hedgerow.data.logs.table import AFTER_PENDING
 from hedgerow.data.names import find_column
 from hedgerow.evaluation.floor import assumption, floor_of
+from hedgerow.evaluation.order import SORTED
 from hedgerow.evaluation.results import Evaluation
 from hedgerow.evaluation.segments import Segments
 from hedgerow.evaluation.tally import Tally
 from hedgerow.kernels.arrays import Floats
 from hedgerow.phrases import list_names
+from hedgerow.verdict.circumstances import Circumstances
 from hedgerow.verdict.result import Amount
 from hedgerow.verdict.settings import checked_confidence, checked_tolerance
-from hedgerow.verdict.wording import Circumstances
 
 CONTRADICTED = "Cannot tell: the log contradicts its own probabilities, so no interval here can be trusted."
 
@@ -110,8 +111,10 @@ def evaluate(
     if any(source.actions.find(cell) >= 0 for cell in source.actions.abstentions):
         # A word such as `none` was read as abstaining, and a later row showed that it is an action.
         totals = tally(None)
-    if (floor := floor_of(totals.audit, totals.robust.sums, fixed_sample=fixed_sample)) != totals.floor:
-        totals = tally(floor)
+    is_sorted = totals.order.is_sorted
+    floor = 0.0 if is_sorted else floor_of(totals.audit, totals.robust.sums, fixed_sample=fixed_sample)
+    if floor != totals.floor or is_sorted:
+        totals = tally(floor, is_sorted)
 
     worst, best = source.bounds
     audit, sums, discarded = totals.audit, totals.robust.sums, source.skipped[DISCARDED]
@@ -142,7 +145,11 @@ def evaluate(
         rows=totals.rows,
         skipped=dict(source.skipped),
         alarms=alarms,
-        warnings=[*audit.overlap_warnings(sums, effective, names, source.place), *_reading_warnings(source)],
+        warnings=[
+            *audit.overlap_warnings(sums, effective, names, source.place),
+            *_reading_warnings(source),
+            *[SORTED] * is_sorted,
+        ],
         logged_value=float(worst + (best - worst) * audit.rewards / audit.rounds),
         bounds=source.bounds,
         format=source.format,

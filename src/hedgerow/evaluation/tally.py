@@ -10,15 +10,20 @@ from hedgerow.data.logs.log import Log
 from hedgerow.data.logs.policies import CandidatePolicy
 from hedgerow.evaluation.audit import ProbabilityAudit
 from hedgerow.evaluation.floor import first_guess
+from hedgerow.evaluation.order import OrderCheck
 from hedgerow.evaluation.robust import DoublyRobust, LoggedRounds
 from hedgerow.evaluation.segments import Segments
+from hedgerow.kernels.evidence.counting import NEVER
 from hedgerow.verdict.missing import note_discarded
 from hedgerow.verdict.result import Amount
 from hedgerow.verdict.settings import aim
 
 
 class Tally:
-    """Everything that one pass adds up. A `floor` of None is guessed from the first rows."""
+    """Everything that one pass adds up. A `floor` of None is guessed from the first rows.
+
+    A log that `is_sorted` gets no trial, whose bets rest on the rows before.
+    """
 
     def __init__(
         self,
@@ -31,13 +36,14 @@ class Tally:
         fixed_sample: bool,
         progress: Callable[[int], object] | None,
         floor: float | None,
+        is_sorted: bool = False,
     ) -> None:
         self.robust, self.audit, self.rows = (
             DoublyRobust(len(policies), segments.layers),
             ProbabilityAudit(),
             0,
         )
-        worst, best = log.bounds
+        self.order, (worst, best) = OrderCheck(), log.bounds
         for batch, advice in advised_batches(log, policies, list(segments.edges)):
             played = batch.rows["code"].to_numpy().astype(np.int64)
             probabilities = batch.rows["probability"].to_numpy().copy()
@@ -51,6 +57,7 @@ class Tally:
                 )
                 self.evidence = verdict.start(len(policies), width, incumbent, floor=self.floor)
                 aim(self.evidence, tolerance, confidence, best - worst)
+                self.evidence.totals["next_review"] = NEVER * is_sorted
             if width != len(self.evidence.outcomes):
                 self.evidence = verdict.resize(self.evidence, len(policies), width)
             # If these rows break a guessed floor, another pass will follow.
@@ -62,6 +69,7 @@ class Tally:
             )  # fmt: skip
             self.robust.add(advice, rounds, width)
             self.audit.add(rounds, batch.rows["line"].to_numpy(), len(log.actions))
+            self.order.add(rounds)
             self.rows += len(batch)
             if progress:
                 progress(self.rows)

@@ -66,7 +66,8 @@ class Sampler(NamedTuple):
             gap = min(max(losses[action] - least, 0.0) / (CHEAP_GAP * spread), MAX_GAP)
             held_out = self.holdout[1] * advice.share(int(self.holdout[0]), action)
             target = max(is_disputed * wanted[action] / math.sqrt(1 + gap), held_out) * (proposal[action] > 0)
-            wanted[action] = target - proposal[action]
+            # An action that many dispute must still leave room for theirs.
+            wanted[action] = min(target, 0.5) - proposal[action]
             missing, spare = missing + max(wanted[action], 0.0), spare + max(-wanted[action], 0.0)
         moved = min(missing, spare, self.reserved[TOPPING_UP])
         for action in range(len(wanted) if moved > 0 else 0):

@@ -48,7 +48,10 @@ class JudgedRun:
         run, everyone = self._run, np.ones(self.evidence.experts.shape[1], bool)
         while start < stop:
             if start >= self._next_review:
-                self._next_review = review([self.evidence], everyone, start, self._explore, run.sampler)
+                rewarded = max(start - run.delay, 0)
+                self._next_review = review(
+                    [self.evidence], everyone, start, rewarded, self._explore, run.sampler
+                )
             end = min(stop, start + self._batch, self._next_review)
             if (bad_round := play(run, start, end)) >= 0:
                 return bad_round

@@ -13,7 +13,7 @@ from hedgerow.kernels.evidence.trial import tolerance_of
 from hedgerow.kernels.sampler import EXPLORING, TOPPING_UP, Sampler
 from hedgerow.verdict.result import Amount
 from hedgerow.verdict.selection import Standings
-from hedgerow.verdict.trial import TrialView, end_race, next_review, nominate
+from hedgerow.verdict.trial import FIRST_TRIAL, TrialView, end_race, next_review, nominate
 
 # With explore="auto", the closest rival's advice gets up to this probability where it differs, and at most this
 # share of a round is moved.
@@ -29,7 +29,12 @@ SETTLED_MARGINS = 2  # A lead of this many margins of error needs little more da
 
 
 def review(
-    copies: Sequence[Evidence], running: Flags, decisions: int, explore: Amount, sampler: Sampler
+    copies: Sequence[Evidence],
+    running: Flags,
+    decisions: int,
+    rewarded: int,
+    explore: Amount,
+    sampler: Sampler,
 ) -> int:
     """Choose the candidate and aim the exploring, by the last of the `copies`. Return when to do it again."""
     nominate(copies, running, decisions)
@@ -41,7 +46,11 @@ def review(
         for evidence in [] if sampler.needs.any() else copies:
             end_race(evidence)
     if explore == "auto":
-        _top_up(sampler, decisions, totals["incumbent"])
+        level = min(decisions / RISING_DECISIONS, 1.0)
+        if standings is None and not rewarded and decisions >= FIRST_TRIAL:
+            # The rewards have yet to come, so nothing says which opinions can be left untried.
+            sampler.needs[:], level = running, 1.0
+        _top_up(sampler, decisions, level, totals["incumbent"])
     elif explore:
         if not sampler.needs.any():
             sampler.needs[:] = upkeep(standings, tolerance_of(totals)) if standings else running
@@ -49,8 +58,8 @@ def review(
     return next_review(decisions, len(running), exploring=bool(explore))
 
 
-def _top_up(sampler: Sampler, decisions: int, incumbent: int) -> None:
-    level = min(decisions / RISING_DECISIONS, 1.0, math.sqrt(STEADY_DECISIONS / max(decisions, 1)))
+def _top_up(sampler: Sampler, decisions: int, level: float, incumbent: int) -> None:
+    level = min(level, math.sqrt(STEADY_DECISIONS / max(decisions, 1)))
     sampler.needs[:] *= (MAX_PROBABILITY * level) ** 2
     if incumbent != NO_EXPERT:
         sampler.holdout[:] = incumbent, min(HOLDOUT / math.sqrt(decisions + 1), MAX_HOLDOUT)
@@ -104,4 +113,4 @@ def more_rounds(standings: Standings, tolerance: float) -> float:
     if not is_open.any() or (gaps <= (tolerance == 0) * errors[is_open]).any() or (limits == -1).any():
         return math.inf
     margins, rounds = np.maximum(estimated, gaps) - tolerance - limits[is_open], trial.rounds[is_open]
-    return float((rounds * np.maximum((margins / gaps) ** NARROWING - 1, 0.1)).max())
+    return float((rounds * np.maximum((margins / gaps) ** NARROWING - 1, 0.1)).max(initial=100))

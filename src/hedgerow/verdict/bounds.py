@@ -18,6 +18,8 @@ from hedgerow.kernels.evidence.layout import (
     LIFTS,
     LOSS_SQUARES,
     LOSSES,
+    RESIDUAL_SQUARES,
+    RESIDUAL_WEIGHTS,
     SHARED,
     SHORTFALL_SQUARES,
     SHORTFALLS,
@@ -44,7 +46,9 @@ class ConfidenceBounds:
         self.awake, self.risk = self.sums[AWAKE], risk
         self.ever_present = self.awake >= totals["weight"] * (1 - 1e-12)
         self.effective = ratio(self.sums[WEIGHTS] ** 2, self.sums[WEIGHT_SQUARES], 0.0)
-        self.bias = bias_of(evidence, self.effective)
+        self.bias = bias_of(
+            evidence, ratio(self.sums[RESIDUAL_WEIGHTS] ** 2, self.sums[RESIDUAL_SQUARES], 0.0)
+        )
         active = evidence.leads[SHARED].any(axis=1)
         self.comparisons, self._leads = evidence.comparisons[active], evidence.leads[:, active]
         self._totals = totals

@@ -15,6 +15,7 @@ from hedgerow.kernels.evidence.layout import (
     EXPECTATIONS,
     EXPOSURE,
     LIFT_ROUNDS,
+    RECENT_ABSENCE,
     RESIDUAL_SQUARES,
     RESIDUAL_WEIGHTS,
     RESIDUALS,
@@ -25,7 +26,7 @@ from hedgerow.verdict.accumulate import expert_sums, lead_sums
 
 ENOUGH_COVERAGE = 0.9  # To be named, an expert must answer this share of what the most complete one does.
 CAUTION = 0.5  # A ranking takes this many standard errors off each estimate.
-CLEAR_ERROR = 8.0  # An error whose square is this many times its variance is half believed.
+CLEAR_ERROR = 4.0  # An error whose square is this many times its variance is half believed.
 TIE = 1e-12
 
 
@@ -36,12 +37,17 @@ class Estimates:
         totals, sums = evidence.totals[0], expert_sums(evidence)
         self.sums, self.answered, self._evidence = sums, sums[ESTIMATED], evidence
         self.spread = float(totals["auto_tolerance"] / TOLERANCE_SPREADS)
-        self.value: Floats = (
-            ratio(sums[EXPECTATIONS], self.answered, np.nan) + _correction(sums, totals["clipped"])
-        ).clip(0, 1)
         self.error = self.spread * ratio(np.sqrt(sums[RESIDUAL_SQUARES]), sums[RESIDUAL_WEIGHTS], np.inf)
+        correction = _correction(sums, totals["clipped"])
+        if totals["has_forecasts"]:
+            # A learner's forecasts pool all its plays, so a correction that is within its own noise is shrunk.
+            correction *= correction**2 / (
+                correction**2 + np.nan_to_num(self.error, posinf=0) ** 2 / 2 + 1e-300
+            )
+        self.value: Floats = (ratio(sums[EXPECTATIONS], self.answered, np.nan) + correction).clip(0, 1)
         self.coverage = ratio(self.answered, totals["estimated"] - sums[ABSENT], np.nan).clip(0, 1)
         self.lift_rounds = self.answered - (sums[AWAKE] - sums[LIFT_ROUNDS])  # An older format kept no lifts.
+        self.current_coverage = np.minimum(self.coverage, 1 - sums[RECENT_ABSENCE])
         self.ever_present: Flags = self.answered >= totals["estimated"] * (1 - 1e-12)
 
     @cached_property
@@ -62,7 +68,7 @@ class Estimates:
 
     def nameable(self, running: Flags) -> Flags:
         """Return which of the `running` experts answer often enough to be shipped in place of the others."""
-        coverage = np.nan_to_num(self.coverage)
+        coverage = np.nan_to_num(self.current_coverage)
         return np.asarray(running & (coverage >= ENOUGH_COVERAGE * coverage[running].max(initial=0)))
 
     @cached_property

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -12,12 +11,14 @@ from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Flags, Floats
 from hedgerow.kernels.evidence.layout import WEIGHTED_REWARDS, WEIGHTS
 from hedgerow.kernels.evidence.sums import Evidence
+from hedgerow.kernels.evidence.trial import tolerance_of
 from hedgerow.verdict.allocation import more_rounds
+from hedgerow.verdict.circumstances import Circumstances
 from hedgerow.verdict.estimates import ratio
 from hedgerow.verdict.result import NO_INCUMBENT, Amount, Lift, Verdict
 from hedgerow.verdict.selection import Standings
 from hedgerow.verdict.settings import checked_confidence, checked_tolerance
-from hedgerow.verdict.wording import Circumstances, Wording
+from hedgerow.verdict.wording import Wording
 
 if TYPE_CHECKING:
     import polars as pl
@@ -50,7 +51,9 @@ class Leaderboard:
         )
         self._worst, self._span = units[0], units[1] - units[0]
         running = np.ones(len(names), bool) if running is None or not running.any() else running
-        self._standings = Standings(evidence, 1 - self._confidence, running, fixed_sample=fixed_sample)
+        self._standings = Standings(
+            evidence, 1 - self._confidence, running, is_live=circumstances.is_live, fixed_sample=fixed_sample
+        )
         self._words = Wording(self._standings, names, abs(self._span), circumstances)
 
     def table(self, incumbent: int | None = None, *, estimators: bool = False) -> "pl.DataFrame":
@@ -81,20 +84,22 @@ class Leaderboard:
         """Say which expert is best, or within the tolerance of the best, as far as the evidence shows."""
         tolerance, span, names = checked_tolerance(tolerance), abs(self._span), self._names
         scaled = float(self._totals["auto_tolerance"]) if tolerance == "auto" else tolerance / span
-        selection, given = self._standings.select(scaled), self._words.circumstances
-        reached, date, since, more = None, None, "", math.inf
+        selection, given = self._standings.select(scaled), self._words.given
+        reached, date, more = None, None, math.inf
         if selection.is_decided:
-            reached, date = self._reached(selection.choice)
-            since = f", since round {reached:,}{f' on {date[:10]}' if date else ''}" * given.is_live
-        elif not given.could_explore:
-            more = more_rounds(self._standings, scaled)
-        pace = (self._totals["time"] - self._totals["first_time"]) / max(self._totals["rounds"], 1)
+            word, reached, date = self._reached(selection.choice, scaled)
+            when = f", {word} round {reached:,}{f' on {date[:10]}' if date else ''}" * given.is_live
+            reason = self._words.decided(selection, scaled, incumbent, when)
+        else:
+            more = math.inf if given.could_explore else more_rounds(self._standings, scaled)
+            pace = (self._totals["time"] - self._totals["first_time"]) / max(self._totals["rounds"], 1)
+            reason = self._words.undecided(selection, scaled, incumbent, more, pace and more * pace)
         return Verdict(
             kind=selection.kind,
             expert=names[selection.choice] if selection.is_decided else None,
             contenders=tuple(names[expert] for expert in selection.contenders),
             shortfall=selection.shortfall * span,
-            reason=self._words.verdict(selection, scaled, incumbent, since, (more, pace and more * pace)),
+            reason=reason,
             confidence=self._confidence,
             rounds=self._standings.bounds.rounds,
             pending=given.pending,
@@ -127,17 +132,20 @@ class Leaderboard:
             reason=self._words.lift(incumbent, mean, lower, upper, rounds),
         )
 
-    def _reached(self, expert: int) -> tuple[int, str | None]:
-        """Return the round and the time in which the expert's last rival was ruled out, or else the latest."""
-        round, time = self._totals["rounds"], self._totals["time"]
-        rivals = np.flatnonzero(self._standings.limits(expert) < np.inf)
-        if (trial := self._standings.trial_of(expert)) and trial.cleared[rivals].all():
-            round, time = trial.cleared[rivals].max(), trial.cleared_time[rivals].max()
+    def _reached(self, expert: int, tolerance: float) -> tuple[str, int, str | None]:
+        """Return "since", and the round and the date on which the trial ruled out the expert's last rival.
+
+        If it has not, or if it aimed at other settings, return "as of" and the latest round.
+        """
+        totals, standings = self._totals, self._standings
+        word, round, time = "as of", totals["rounds"], totals["time"]
+        rivals, trial = standings.limits(expert) < np.inf, standings.trial_of(expert)
+        is_aim = math.isclose(tolerance, tolerance_of(totals)) and standings.bounds.risk == totals["risk"]
+        if is_aim and trial and trial.cleared[rivals].all():
+            word, round, time = "since", trial.cleared[rivals].max(), trial.cleared_time[rivals].max()
         # A clock of the user's own need not count from 1970.
-        with suppress(OverflowError, ValueError, OSError):
-            if time > 1e9:
-                return int(round), datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")
-        return int(round), None
+        date = datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds") if 1e9 < time < 1e10 else None
+        return word, int(round), date
 
     def _scaled(self, lower: Floats, upper: Floats) -> Floats:
         return np.sort(self._span * np.array([lower, upper]), axis=0)

@@ -55,7 +55,7 @@ def feed(
     if (row := first_invalid(given, choices, picks, shares, np.zeros(count))) >= 0:
         raise InputError(f"Row {row}: each expert must name an action, or give probabilities summing to 1.")
     is_reported = ~np.broadcast_to(defaulted, rows)
-    counts = {"closed": np.ones(rows), "defaulted": ~is_reported, "failures": is_reported & (reward == 0)}
+    counts = {"closed": np.ones(rows), "defaulted": ~is_reported, "gain_squares": is_reported * reward**2}
     for name, column in (counts | {"gains": is_reported * reward}).items():
         np.add.at(evidence.outcomes[name], played, column.astype(np.float64))
     totals, done, everyone = evidence.totals[0], 0, np.ones(count, bool)

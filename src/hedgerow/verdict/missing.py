@@ -8,13 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from hedgerow.kernels.arrays import Floats, Integers
+from hedgerow.kernels.arrays import Floats, Integers, Records
 from hedgerow.kernels.evidence.sums import Evidence
 from hedgerow.verdict.estimates import ratio
 
 SIGNIFICANT = 3.5  # Two actions' rates differ if they are this many standard errors apart.
 SAFETY = 2.0  # A bias is taken to be this many standard errors more than it appears.
-FEW_CLOSED = 10
 MIN_REACH = 0.25  # With this limit, one stray reward is not taken for many.
 NONE = np.zeros(1)
 Cause = Literal["late", "discarded", "silent"]
@@ -53,27 +52,34 @@ def note_discarded(evidence: Evidence, counts: Mapping[int, int]) -> None:
 def bias_of(evidence: Evidence, effective: Floats) -> Bias:
     """Return the sum of the biases, described by the largest. `effective` holds each expert's effective rounds."""
     outcomes, growth = evidence.outcomes, 1 + evidence.totals[0]["late_to_come"]
-    forgotten = growth * evidence.totals[0]["forgotten_late"]
-    closed, defaulted = outcomes["closed"], outcomes["defaulted"]
-    # Late rewards that cannot be placed might all be for any one expert.
-    parts = [Bias(unplaced := forgotten / np.maximum(effective, 1), unplaced)]
-    if not (outcomes["discarded"].any() or defaulted.any()):
+    closed, discarded, defaulted = outcomes["closed"], outcomes["discarded"], outcomes["defaulted"]
+    # Late rewards that cannot be placed might all be for any one expert. With no default, they were repeats.
+    unplaced = min(growth * evidence.totals[0]["forgotten_late"], defaulted.sum()) / np.maximum(effective, 1)
+    parts = [Bias(unplaced, unplaced)]
+    if not (discarded.any() or defaulted.any()):
         return parts[0]
-    # Whatever a discarded reward was, it can move a mean by no more than its share.
-    parts.append(_uneven("discarded", outcomes["discarded"], closed, np.ones(len(closed))))
-    late = np.minimum(outcomes["late"], defaulted)
-    parts.append(
-        _uneven("late", late, closed, growth * np.abs(ratio(outcomes["late_gains"], outcomes["late"], 0.0)))
+    # A discarded reward may have been anything, and the rounds that are kept weigh more for its absence.
+    parts.append(_uneven("discarded", discarded, closed, (closed + 1) / (closed - discarded + 1)))
+    late, late_gains = (
+        np.minimum(outcomes["late"], defaulted),
+        ratio(outcomes["late_gains"], outcomes["late"], 0.0),
     )
-    # Where most failures are reported, silence is not the way of reporting one, and may hide any reward.
-    if ((outcomes["failures"] > defaulted) & (closed >= FEW_CLOSED)).any():
-        usual = np.abs(ratio(outcomes["gains"], closed - defaulted - outcomes["discarded"], 1.0))
+    parts.append(_uneven("late", late, closed, growth * np.abs(late_gains)))
+    if _reports_everything(outcomes):
+        usual = np.abs(ratio(outcomes["gains"], closed - defaulted - discarded, 1.0))
         parts.append(_uneven("silent", defaulted - late, closed, usual))
     size, hidden = (
         reduce(np.add, (part.size for part in parts)),
         reduce(np.add, (part.hidden for part in parts)),
     )
     return replace(max(parts, key=lambda part: part.size.max()), size=size, hidden=hidden)
+
+
+def _reports_everything(outcomes: Records) -> bool:
+    """Return whether silence is not the way of reporting a failure: reports vary, and some action mostly gets one."""
+    reported = outcomes["closed"] - outcomes["defaulted"] - outcomes["discarded"]
+    varies = reported.sum() * outcomes["gain_squares"].sum() > outcomes["gains"].sum() ** 2 * (1 + 1e-9)
+    return bool(varies and (reported - outcomes["defaulted"] > 3 * np.sqrt(outcomes["closed"])).any())
 
 
 def _uneven(cause: Cause, affected: Floats, closed: Floats, cost: Floats) -> Bias:

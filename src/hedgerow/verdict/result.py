@@ -25,7 +25,7 @@ class Verdict:
         pending: The decisions that await a reward. They count at their worst case, or not yet.
         discarded: The decisions that are left out because their reward never came.
         tolerance: How far short of the best is good enough, in the reward's units.
-        reached: The round in which the expert was named, or None.
+        reached: The round in which the expert was named, or the latest round if that is not known; or None.
         date: The time of that round in ISO 8601 form, or None if there is none or it is not known.
         more_rounds: A rough forecast of the further rounds that a verdict needs, or None if there is none.
     """

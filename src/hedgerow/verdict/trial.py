@@ -18,6 +18,7 @@ from hedgerow.kernels.evidence.layout import (
     PAIR_LEAD,
     PAIR_SQUARES,
     PEAK,
+    RECENT_ABSENCE,
     RESTARTED,
     ROUNDS,
     SLOPE,
@@ -79,7 +80,9 @@ def nominate(copies: Sequence[Evidence], running: Flags, start: int) -> None:
     if not view.totals[0]["last_nomination"] or not nameable[candidate]:
         _promote(copies, estimates.order[nameable[estimates.order]][0], start)
         return
-    leads, errors = TrialView(view).leads(estimates)
+    if (trial := TrialView(view)).cleared[running].all():
+        return  # A rival that is ahead by less than the tolerance is no reason to give up a verdict.
+    leads, errors = trial.leads(estimates)
     advantages = np.where(nameable, -leads - CHALLENGE_ERRORS * errors, -np.inf)
     best = int(advantages.argmax())
     is_due = best in view.trials.slots["candidate"] or start >= view.totals[0]["last_nomination"] * (
@@ -98,6 +101,7 @@ def reopen(evidence: Evidence, expert: int, uncounted: int) -> None:
     """Treat an expert as joining the line-up now, after `uncounted` decisions that the evidence has yet to see."""
     answered = evidence.experts[ESTIMATED, expert] + evidence.deferred[ESTIMATED]
     evidence.experts[ABSENT, expert] = evidence.totals[0]["estimated"] + uncounted - answered
+    evidence.experts[RECENT_ABSENCE, expert] = 0
     _clear(evidence, ALL, expert)
     _clear(evidence, evidence.trials.slots["candidate"] == expert, ALL)
 

@@ -27,6 +27,9 @@ from hedgerow.theory.bounds import Bound, auto
 
 # The user's experts start with this much weight in all, and the learned one has the rest.
 USERS_PRIOR = 0.005
+MIN_OUTCOMES = (
+    30  # Before this many, the forecasts are only the prior, and the leaderboard is not given them.
+)
 
 
 @compiled
@@ -50,8 +53,9 @@ class AutoLearner(NamedTuple):
     def act(self, advice: Advice, memo: Floats, sampler: Sampler) -> Play:
         learned, of_learned = self.learned, memo[self.learned_part()]
         learned.advise(advice, of_learned)
+        is_trained = learned.experience["outcomes"] >= MIN_OUTCOMES
         for a in range(len(learned.losses)):
-            memo[a] = max(1 - learned.losses[a], 1e-12) if learned.proposal[a] > 0 else 0.0
+            memo[a] = max(1 - learned.losses[a], 1e-12) if is_trained and learned.proposal[a] > 0 else 0.0
         if self.master.is_stalled():
             probe(of_learned[ROUND_FEATURES:], learned.proposal)
         # Exploring for a verdict is the learned expert's own choice, so the master's bound covers it.

@@ -60,5 +60,5 @@ def note_outcome(outcomes: Any, status: int, gain: float) -> None:
     outcomes["discarded"] += status in (DISCARDED, CANCELLED)
     outcomes["defaulted"] += status == DEFAULTED
     if status != DEFAULTED and not math.isnan(gain):
-        outcomes["failures"] += abs(gain) < 1e-12
         outcomes["gains"] += gain
+        outcomes["gain_squares"] += gain * gain

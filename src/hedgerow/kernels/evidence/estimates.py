@@ -19,6 +19,7 @@ from hedgerow.kernels.evidence.layout import (
     EXPECTED,
     EXPOSURE,
     PRESENT,
+    RECENT_ABSENCE,
     RESIDUAL_SQUARES,
     RESIDUAL_WEIGHTS,
     RESIDUALS,
@@ -28,6 +29,7 @@ from hedgerow.kernels.evidence.observation import Observation
 
 CLIP = 0.8  # Beside a learner's forecasts, no weight exceeds this times the square root of the decisions.
 LEAST_CLIP = 10.0
+RECENT_ROUNDS = 5000.0
 
 
 @inlined
@@ -59,6 +61,7 @@ def forecast(totals: Any, experts: Floats, actions: Floats, advice: Advice, obse
     """Fill in the scratch lines EXPECTED, BACKING and PRESENT, which the rest of the round reads."""
     expected, picks, present = actions[EXPECTED], advice.picks, experts[PRESENT]
     if has_forecasts(observation):
+        totals["has_forecasts"] = True
         for a in range(len(expected)):
             expected[a] = observation.forecasts[a]
     elif knows_distribution(observation):
@@ -88,6 +91,9 @@ def estimate_experts(totals: Any, experts: Floats, actions: Floats, observation:
     for i in range(len(backing)):
         weights[i] += ratio * exposure * backing[i]
         squares[i] += (ratio * backing[i]) ** 2 * weight * exposure
+    absences, present = experts[RECENT_ABSENCE], experts[PRESENT]
+    for i in range(len(present)):
+        absences[i] += (1 - present[i] - absences[i]) * (absences[i] + 1 - present[i] > 1e-9) / RECENT_ROUNDS
     if has_forecasts(observation) and ratio * observation.probability < 0.999:
         for line, value in enumerate((exposure, ratio * exposure, error, error * error)):
             totals["clipped"][line] += ratio * value

@@ -16,7 +16,8 @@ ESTIMATED, EXPECTATIONS, RESIDUALS, RESIDUAL_WEIGHTS, RESIDUAL_SQUARES, EARNED, 
 ABSENT, FALLEN = range(28, 30)
 # The rounds that every expert answered are added here, which is cheaper than adding them to each pair.
 COMMON_VALUES, COMMON_ROUNDS = range(30, 32)
-LINES = 32
+RECENT_ABSENCE = 32  # This is the share of the recent rounds that it has not answered.
+LINES = 33
 SAVED_LINES = {"gains": GAINS, "losses": LOSSES, "gain_squares": GAIN_SQUARES, "loss_squares": LOSS_SQUARES}
 SAVED_LINES |= {"awake": AWAKE, "weights": WEIGHTS, "weight_squares": WEIGHT_SQUARES}
 SAVED_LINES |= {"weighted_rewards": WEIGHTED_REWARDS, "forecast": FORECAST, "next_forecast": NEXT_FORECAST}
@@ -30,6 +31,7 @@ SAVED_LINES |= {
     "common_values": COMMON_VALUES,
     "common_rounds": COMMON_ROUNDS,
 }
+SAVED_LINES |= {"recent_absence": RECENT_ABSENCE}
 
 # All of `actions[line, action]` is scratch. Its lines are GAIN, LOSS, WORK, EXPECTED and these three.
 CAPS, CHANCES, ODDS, ACTION_LINES = range(4, 8)
@@ -38,7 +40,7 @@ CAPS, CHANCES, ODDS, ACTION_LINES = range(4, 8)
 OUTCOMES = np.dtype(
     [
         (name, np.float64)
-        for name in ("closed", "discarded", "defaulted", "failures", "gains", "late", "late_gains")
+        for name in ("closed", "discarded", "defaulted", "gains", "gain_squares", "late", "late_gains")
     ]
 )
 
@@ -108,6 +110,9 @@ TOTALS = np.dtype(
         ("opened", np.int64),  # of which there have been this many.
         ("last_nomination", np.int64),
         ("next_review", np.int64),  # A log's candidate is chosen again in this round.
+        ("has_forecasts", np.bool_),  # A learner has given its forecasts.
+        ("is_settled", np.bool_),  # The first trial has ruled out every rival.
+        ("has_reversed", np.bool_),  # A rival that had been ruled out has since pulled ahead.
         ("is_stale", np.bool_),  # The actions have changed, so only the trial can give a verdict.
         ("rewards", np.float64, 3),  # These sum the known rewards to the powers 0, 1 and 2.
         # Over the plays whose weights w were clipped, with errors e, these sum w, w * w, w * e and w * e * e.

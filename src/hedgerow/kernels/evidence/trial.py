@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hedgerow.kernels.advice import SOFT, Advice
-from hedgerow.kernels.arrays import Floats, Records, State, add
+from hedgerow.kernels.arrays import Floats, Records, State, add, least
 from hedgerow.kernels.compiler import simd
 from hedgerow.kernels.compiler.elementary import log
 from hedgerow.kernels.compiler.jit import compiled, inlined, kernel
@@ -49,6 +49,7 @@ from hedgerow.kernels.evidence.observation import PENDING, Observation
 MAX_LOSS = 0.9  # One round can take at most this share of the wealth.
 MAX_GAIN = 1e6  # With this cap on a weight, a product of SETTLE_EVERY rounds cannot overflow.
 SETTLE_EVERY = 32
+KEPT_LEAD = 0.4  # A lead that shrinks below this share of what it was is a sign of change.
 TOLERANCE_SPREADS = 0.03  # The automatic tolerance is about this many standard deviations of the rewards.
 # Each rival's four bets are these times its stake, which follows the probability of its advice up to a limit.
 BETS, LARGEST_STAKE = np.array([0.9, 0.33, 0.12, 0.04]), 0.45
@@ -97,6 +98,8 @@ class Trials(NamedTuple):
             if totals["rounds"] % SETTLE_EVERY == 0 and settle(trial, totals, header["risk"]):
                 experts[FALLEN, trial.candidate] = totals["rounds"]
                 header["candidate"] = NO_EXPERT if slot else trial.candidate
+            if totals["rounds"] % SETTLE_EVERY == 0 and not slot:
+                totals["is_settled"] = least(trial.pairs[CLEARED]) > 0
 
     def export_state(self) -> State:
         pairs = {name: self.pairs[:, line] for name, line in PAIR_LINES.items()}
@@ -163,9 +166,10 @@ def bet(trial: Trial, advice: Advice, experts: Floats, actions: Floats, observat
 
 @inlined
 def watch(trial: Trial, totals: Any, experts: Floats, expected: float, observation: Observation) -> None:
-    """Estimate each lead, and add up how far each rival has lately done better than the trial has claimed.
+    """Estimate each lead, and add up how far each rival has lately done better than the tolerance allows.
 
-    That sum trusts a learner's forecasts more, so that it is quick to see what the learner has seen.
+    For a rival that is ruled out, the sum is quicker: it trusts a learner's forecasts more, and it also counts the
+    loss of much of the lead so far.
     """
     candidate, pairs = trial.candidate, trial.pairs
     error = 0.0 if observation.reward == PENDING else observation.reward - expected
@@ -179,9 +183,11 @@ def watch(trial: Trial, totals: Any, experts: Floats, expected: float, observati
         lead = present[i] * (own_forecast - forecasts[i] + full * (own_backing - backing[i]))
         leads[i] += lead
         squares[i] += lead * lead
-    excesses, squares = pairs[EXCESS], pairs[EXCESS_SQUARES]
+    excesses, squares, cleared, rounds = pairs[EXCESS], pairs[EXCESS_SQUARES], pairs[CLEARED], pairs[ROUNDS]
     for i in range(len(present)):
-        excess = forecasts[i] - own_forecast + cautious * (backing[i] - own_backing) - allowed
+        kept = KEPT_LEAD * max(leads[i], 0.0) / (rounds[i] + 1) if cleared[i] else 0.0
+        error = cautious if cleared[i] else full
+        excess = forecasts[i] - own_forecast + error * (backing[i] - own_backing) + kept - allowed
         total = excesses[i] + present[i] * excess
         squares[i] = squares[i] + present[i] * (excess * excess + spread * spread) if total > 0 else 0.0
         excesses[i] = max(total, 0.0)
@@ -194,10 +200,10 @@ def tolerance_of(totals: Any) -> float:
 
 @kernel
 def update_tolerance(totals: Any) -> None:
-    """Follow the rewards' spread in steps, so that a verdict does not come and go with its last digit."""
+    """Follow the rewards' spread in steps, so that a verdict does not come and go with it."""
     count, first, second = max(totals["rewards"][0], 1.0), totals["rewards"][1], totals["rewards"][2]
     wanted = TOLERANCE_SPREADS * math.sqrt(max(second / count - (first / count) ** 2, 0.0))
-    if abs(wanted - totals["auto_tolerance"]) > 0.15 * wanted:
+    if abs(wanted - totals["auto_tolerance"]) > (1.0 if totals["is_settled"] else 0.15) * wanted:
         totals["auto_tolerance"] = wanted
 
 
@@ -211,6 +217,7 @@ def settle(trial: Trial, totals: Any, risk: float) -> bool:
         store(1.0 + 0.0 * load(BETS), factors, i)
         set_stake(trial, i, 1 - SETTLE_EVERY / (128 + rounds / 16))
         if pairs[EXCESS, i] ** 2 > alarm * pairs[EXCESS_SQUARES, i] > 0:
+            totals["has_reversed"] |= pairs[CLEARED, i] > 0
             restart(trial, i, rounds)
             has_fallen = True
         elif pairs[STAKED, i]:

@@ -12,9 +12,9 @@ from hedgerow.simulation.replay.hindsight import AgreementSummary, Hindsight, me
 from hedgerow.simulation.results import Results
 from hedgerow.simulation.run import prepare
 from hedgerow.verdict import Leaderboard, Lift, Verdict
+from hedgerow.verdict.circumstances import Circumstances
 from hedgerow.verdict.result import Amount
 from hedgerow.verdict.settings import incumbent_position
-from hedgerow.verdict.wording import Circumstances
 
 if TYPE_CHECKING:
     import polars as pl
