@@ -113,7 +113,11 @@ def name_the_evidence(old: Data) -> Data:
     lines = {"shared": 0, "sums": 1, "squares": 2, "estimated_shared": 0, "estimated": 1}
     fixed = ~duels["seat"]
     return {
-        "totals": picked(totals, kept, estimated="weight", **others) | {"spare_risk": np.array([0.5])},
+        "totals": picked(totals, kept, estimated="weight", **others)
+        | {
+            "spare_risk": np.array([0.5]),
+            "last_nomination": totals["rounds"] * (duels["anchor"][~fixed] >= 0).any(),
+        },
         "experts": sums,
         "deferred": dict(zip(("awake", "gain_squares", "loss_squares"), owed[:, None], strict=True)),
         "comparisons": picked(duels[fixed], "reverse risk", reference="anchor"),
@@ -133,7 +137,7 @@ def leader_on_trial(duels: Any, leads: Any, depth: float, values: Any) -> Data:
     lane = ((logs - 7) / bets).argmax(axis=2)
     peak = np.take_along_axis(logs, lane[..., None], 2)[..., 0] - np.log(4)
     pairs = {"rounds": shared, "staked": stake * shared, "lead": sums, "squares": squares, "peak": peak}
-    slots = {"candidate": duels["anchor"][best], "risk": np.array([0.25])}
+    slots = {"candidate": duels["anchor"][best], "risk": duels["risk"][best]}
     return {"slots": slots, "pairs": pairs | {"slope": bets[lane] * shared}, "logs": logs}
 
 

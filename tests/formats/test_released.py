@@ -122,3 +122,14 @@ def test_the_service_keeps_its_counters_its_history_and_its_warm_starts(folder, 
 
 def test_every_earlier_format_has_its_files():
     assert {int(folder.name) for folder in FACTS} >= set(range(1, serialization.FORMAT))
+
+
+def test_a_leader_among_many_experts_keeps_its_paired_evidence():
+    """In 20,000 rounds expert 7 always advised well, and 39 others 97% of the time. Its shortfall was 0.00995."""
+    bandit = hr.Bandit.load(Path(__file__).parent / "1" / "many-experts.npz", clock=lambda: 0.0)
+    for _ in range(2):
+        assert bandit.verdict(tolerance=0.01).expert == 7
+        assert bandit.leaderboard()["value"][0] == pytest.approx(0.9, abs=0.01)
+        decisions = bandit.choose_many(np.zeros((1000, 40), int))
+        bandit.update_many(decisions.ids, np.full(1000, 0.9))
+    assert (bandit.lift(7).rounds, bandit.lift(7).mean) == (2000, pytest.approx(0, abs=0.01))
