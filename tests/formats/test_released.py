@@ -127,9 +127,10 @@ def test_every_earlier_format_has_its_files():
 def test_a_leader_among_many_experts_keeps_its_paired_evidence():
     """In 20,000 rounds expert 7 always advised well, and 39 others 97% of the time. Its shortfall was 0.00995."""
     bandit = hr.Bandit.load(Path(__file__).parent / "1" / "many-experts.npz", clock=lambda: 0.0)
+    random = np.random.default_rng(1)
     for _ in range(2):
         assert bandit.verdict(tolerance=0.01).expert == 7
         assert bandit.leaderboard()["value"][0] == pytest.approx(0.9, abs=0.01)
-        decisions = bandit.choose_many(np.zeros((1000, 40), int))
-        bandit.update_many(decisions.ids, np.full(1000, 0.9))
-    assert (bandit.lift(7).rounds, bandit.lift(7).mean) == (2000, pytest.approx(0, abs=0.01))
+        decisions = bandit.choose_many((random.random((1000, 40)) < 0.03) * (np.arange(40) != 7) * 1)
+        bandit.update_many(decisions.ids, random.random(1000) < np.where(decisions.actions, 0.1, 0.9))
+    assert (bandit.lift(7).rounds, bandit.lift(7).mean) == (2000, pytest.approx(-0.024, abs=0.02))
