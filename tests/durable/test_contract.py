@@ -87,6 +87,8 @@ def test_it_decides_and_learns_exactly_as_a_bandit_in_memory(make, clock):
                 bandit.retire_action(5)
                 bandit.set_floor(1, 0.2)
                 bandit.set_explore(0.3)
+            if step == 10:
+                bandit.set_explore("auto")
             shape = 20, len(bandit.experts)
             advice = (
                 rng.integers(-1, 3, shape) if step % 2 else rng.dirichlet(np.ones(len(bandit.actions)), shape)
@@ -103,6 +105,9 @@ def test_it_decides_and_learns_exactly_as_a_bandit_in_memory(make, clock):
             bandit.weights.tolist(),
             bandit.leaderboard().to_dicts(),
             bandit.verdict(tolerance=1),
+            bandit.verdict(tolerance="auto"),
+            bandit.lift(),
+            bandit.lift(1, confidence=0.8),
         )
 
     assert story(make(prices, 3, **settings)) == story(hr.Bandit(prices, 3, **settings, clock=clock))

@@ -1,5 +1,9 @@
 """The leaderboard of a replay."""
 
+import json
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -76,3 +80,27 @@ def test_a_replay_runs_as_a_live_bandit_would(explore):
     assert replay.lift().mean == pytest.approx(bandit.lift().mean)
     assert replay.verdict().expert == bandit.verdict().expert
     assert replay.to_dict()["lift"]["lower"] == pytest.approx(bandit.lift().lower)
+
+
+def test_the_command_line_takes_the_settings_of_a_verdict(tmp_path):
+    TABLE.head(3000).write_csv(path := tmp_path / "table.csv")
+    command = [
+        sys.executable,
+        "-m",
+        "hedgerow",
+        "replay",
+        path,
+        "--bounds",
+        "0",
+        "100",
+        "--algorithm",
+        "auto",
+    ]
+    settings = ["--incumbent", "coin", "--explore", "0.2", "--tolerance", "3", "--seeds", "1", "--json"]
+    printed = json.loads(subprocess.run([*command, *settings], capture_output=True, check=True).stdout)
+    expected = hr.replay(path, None, "auto", 1, bounds=(0, 100), incumbent="coin", explore=0.2, tolerance=3)
+    assert (printed["lift"]["mean"], printed["verdict"]["tolerance"]) == pytest.approx(
+        (expected.lift().mean, 3)
+    )
+    refused = subprocess.run([*command, "--explore", "lots"], capture_output=True, text=True)
+    assert "explore must be 'auto' or a number" in refused.stderr

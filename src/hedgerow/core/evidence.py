@@ -15,7 +15,7 @@ from hedgerow.kernels.ledger import PENDING, SKIPPED, Ledger
 WIDTH = 5  # An interval is about this wide, divided by the square root of its rounds.
 MAX_PENDING_SHARE = 0.25  # At most this share of the counted rounds may be taken at their worst case.
 MAX_LAG = 256  # Exploring is aimed by a preview once the evidence is this many decisions behind the learner.
-MAX_PREVIEW_STEP = 65_536
+MAX_PREVIEW_STEP = 65_536  # With this limit, no review stalls a request for long.
 
 
 class EvidenceTracker:
@@ -52,9 +52,8 @@ class EvidenceTracker:
         self.catch_up(ledger)
         stop = int(ledger.cursor["next_turn"] if ledger.policy["presumes"] else ledger.counts["decisions"])
         if math.isnan(self._default):
-            stop -= min(
-                (stop - self.counted) // 4, 16 * MAX_LAG
-            )  # The latest rewards are still on their way.
+            # The latest rewards are still on their way.
+            stop -= min((stop - self.counted) // 4, 16 * MAX_LAG)
         if self.counted >= min(self.previewed, self.preview_expires) or stop - self.counted <= MAX_LAG:
             self.preview = None
         if stop - self.counted > MAX_LAG:
@@ -62,10 +61,8 @@ class EvidenceTracker:
                 self.preview, self.previewed, is_exploring = self.evidence.copy(), self.counted, True
             if is_exploring:
                 self.preview_expires = int(ledger.counts["decisions"])
-            first, self.previewed = (
-                self.previewed,
-                min(max(stop, self.previewed), self.previewed + MAX_PREVIEW_STEP),
-            )
+            first = self.previewed
+            self.previewed = min(max(stop, first), first + MAX_PREVIEW_STEP)
             count(self.preview, ledger.rounds, first, self.previewed, self._counting(PRESUMING))
 
     def current(self, ledger: Ledger) -> Evidence:

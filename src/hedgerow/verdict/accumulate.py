@@ -23,7 +23,8 @@ from hedgerow.kernels.evidence.layout import (
     TRIAL,
 )
 from hedgerow.kernels.evidence.sums import FEW_EXPERTS, Evidence
-from hedgerow.kernels.evidence.trial import TOLERANCE_SPREADS, Trials
+from hedgerow.kernels.evidence.tolerance import TOLERANCE_SPREADS
+from hedgerow.kernels.evidence.trial import Trials
 
 TRIAL_RISK = (
     0.75  # The trials have this share of the verdict's risk, and the leaderboard's sums have the rest.

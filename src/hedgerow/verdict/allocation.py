@@ -9,7 +9,7 @@ from hedgerow.kernels.arrays import Flags, Floats
 from hedgerow.kernels.evidence.layout import NO_EXPERT
 from hedgerow.kernels.evidence.scoring import HOLDOUT
 from hedgerow.kernels.evidence.sums import Evidence
-from hedgerow.kernels.evidence.trial import tolerance_of
+from hedgerow.kernels.evidence.tolerance import tolerance_of
 from hedgerow.kernels.sampler import EXPLORING, TOPPING_UP, Sampler
 from hedgerow.verdict.result import Amount
 from hedgerow.verdict.selection import Standings
@@ -22,7 +22,7 @@ MAX_PROBABILITY, MAX_SHARE = 0.33, 0.2
 # unsure. After the second, they fall with the square root of the decisions.
 RISING_DECISIONS, STEADY_DECISIONS = 10_000, 150_000
 MAX_HOLDOUT = 0.05
-HOPELESS_ERRORS = 3.0
+HOPELESS_ERRORS = 3.0  # A gap that is this many standard errors below zero will not close.
 # To halve a margin takes 2 ** NARROWING times the rounds. That is under 4, as part of a margin falls with 1 / rounds.
 NARROWING = 1.5
 SETTLED_MARGINS = 2  # A lead of this many margins of error needs little more data.

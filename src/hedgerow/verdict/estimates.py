@@ -21,7 +21,7 @@ from hedgerow.kernels.evidence.layout import (
     RESIDUALS,
 )
 from hedgerow.kernels.evidence.sums import Evidence
-from hedgerow.kernels.evidence.trial import TOLERANCE_SPREADS
+from hedgerow.kernels.evidence.tolerance import TOLERANCE_SPREADS
 from hedgerow.verdict.accumulate import expert_sums, lead_sums
 
 ENOUGH_COVERAGE = 0.9  # To be named, an expert must answer this share of what the most complete one does.

@@ -11,7 +11,7 @@ from hedgerow.errors import InputError
 from hedgerow.kernels.arrays import Flags, Floats
 from hedgerow.kernels.evidence.layout import WEIGHTED_REWARDS, WEIGHTS
 from hedgerow.kernels.evidence.sums import Evidence
-from hedgerow.kernels.evidence.trial import tolerance_of
+from hedgerow.kernels.evidence.tolerance import tolerance_of
 from hedgerow.verdict.allocation import more_rounds
 from hedgerow.verdict.circumstances import Circumstances
 from hedgerow.verdict.estimates import ratio

@@ -24,7 +24,7 @@ from hedgerow.kernels.evidence.layout import (
     SLOPE,
 )
 from hedgerow.kernels.evidence.sums import Evidence
-from hedgerow.kernels.evidence.trial import tolerance_of
+from hedgerow.kernels.evidence.tolerance import tolerance_of
 from hedgerow.verdict.estimates import Estimates, ratio
 
 FIRST_TRIAL = 500  # Before this many rounds, the leader is little more than a guess.
@@ -85,9 +85,8 @@ def nominate(copies: Sequence[Evidence], running: Flags, start: int) -> None:
     leads, errors = trial.leads(estimates)
     advantages = np.where(nameable, -leads - CHALLENGE_ERRORS * errors, -np.inf)
     best = int(advantages.argmax())
-    is_due = best in view.trials.slots["candidate"] or start >= view.totals[0]["last_nomination"] * (
-        1 + SPACING
-    )
+    earliest = view.totals[0]["last_nomination"] * (1 + SPACING)
+    is_due = best in view.trials.slots["candidate"] or start >= earliest
     if is_due and advantages[best] > CHALLENGE_TOLERANCES * tolerance_of(view.totals[0]):
         _promote(copies, best, start)
 
@@ -122,11 +121,8 @@ def _promote(copies: Sequence[Evidence], expert: int, start: int) -> None:
             for array in evidence.trials:
                 array[[0, slot]] = array[[slot, 0]]
         else:
-            slots[0] = (
-                expert,
-                start,
-                totals["spare_risk"] * 3 / ((totals["opened"] + 3) * (totals["opened"] + 4)),
-            )
+            share = 3 / ((totals["opened"] + 3) * (totals["opened"] + 4))
+            slots[0] = expert, start, totals["spare_risk"] * share
             totals["opened"] += 1
             _clear(evidence, 0, ALL)
 

@@ -18,25 +18,21 @@ ABSENT, FALLEN = range(28, 30)
 COMMON_VALUES, COMMON_ROUNDS = range(30, 32)
 RECENT_ABSENCE = 32  # This is the share of the recent rounds that it has not answered.
 LINES = 33
-SAVED_LINES = {"gains": GAINS, "losses": LOSSES, "gain_squares": GAIN_SQUARES, "loss_squares": LOSS_SQUARES}
-SAVED_LINES |= {"awake": AWAKE, "weights": WEIGHTS, "weight_squares": WEIGHT_SQUARES}
-SAVED_LINES |= {"weighted_rewards": WEIGHTED_REWARDS, "forecast": FORECAST, "next_forecast": NEXT_FORECAST}
-SAVED_LINES |= {"lifts": LIFTS, "shortfalls": SHORTFALLS, "lift_squares": LIFT_SQUARES}
-SAVED_LINES |= {"shortfall_squares": SHORTFALL_SQUARES, "lift_rounds": LIFT_ROUNDS, "estimated": ESTIMATED}
-SAVED_LINES |= {"expectations": EXPECTATIONS, "residuals": RESIDUALS, "residual_weights": RESIDUAL_WEIGHTS}
-SAVED_LINES |= {"residual_squares": RESIDUAL_SQUARES, "earned": EARNED, "exposure": EXPOSURE}
-SAVED_LINES |= {
-    "absent": ABSENT,
-    "fallen": FALLEN,
-    "common_values": COMMON_VALUES,
-    "common_rounds": COMMON_ROUNDS,
-}
-SAVED_LINES |= {"recent_absence": RECENT_ABSENCE}
+SAVED_LINES = {
+    "gains": GAINS, "losses": LOSSES, "gain_squares": GAIN_SQUARES, "loss_squares": LOSS_SQUARES, "awake": AWAKE,
+    "weights": WEIGHTS, "weight_squares": WEIGHT_SQUARES, "weighted_rewards": WEIGHTED_REWARDS,
+    "forecast": FORECAST, "next_forecast": NEXT_FORECAST, "lifts": LIFTS, "shortfalls": SHORTFALLS,
+    "lift_squares": LIFT_SQUARES, "shortfall_squares": SHORTFALL_SQUARES, "lift_rounds": LIFT_ROUNDS,
+    "estimated": ESTIMATED, "expectations": EXPECTATIONS, "residuals": RESIDUALS,
+    "residual_weights": RESIDUAL_WEIGHTS, "residual_squares": RESIDUAL_SQUARES, "earned": EARNED,
+    "exposure": EXPOSURE, "absent": ABSENT, "fallen": FALLEN, "common_values": COMMON_VALUES,
+    "common_rounds": COMMON_ROUNDS, "recent_absence": RECENT_ABSENCE,
+}  # fmt: skip
 
 # All of `actions[line, action]` is scratch. Its lines are GAIN, LOSS, WORK, EXPECTED and these three.
 CAPS, CHANCES, ODDS, ACTION_LINES = range(4, 8)
 
-# `outcomes[action]` counts what became of an action's closed decisions. A gain is a reward above the default.
+# `outcomes[action]` counts what became of an action's closed decisions. Its gains are the rewards less the default.
 OUTCOMES = np.dtype(
     [
         (name, np.float64)
@@ -72,28 +68,18 @@ TRIAL = np.dtype(  # A trial tests one candidate against every rival.
 ROUNDS, DISPUTED, PAIR_LEAD, PAIR_SQUARES = range(4)
 # At its peak, the log of the wealth bet against a lead of x was at least PEAK - SLOPE * x.
 PEAK, SLOPE = range(4, 6)
-CLEARED, CLEARED_TIME = range(
-    6, 8
-)  # The rival was ruled out in this round and at this time, or else both are 0.
+# The rival was ruled out in this round and at this time, or else both are 0.
+CLEARED, CLEARED_TIME = range(6, 8)
 EXCESS, EXCESS_SQUARES = range(8, 10)  # These are the cumulative sums that detect a change.
 RESTARTED = 10  # A change was last detected in this round, or else it is 0.
 # The stake is the mean probability of the less likely side of recent disputes. STAKED sums it over the rounds.
 STAKE, STAKED, RECENT_CHANCES, RECENT_DISPUTES = range(11, 15)
 PAIR_LINES = {
-    "rounds": ROUNDS,
-    "disputed": DISPUTED,
-    "lead": PAIR_LEAD,
-    "squares": PAIR_SQUARES,
-    "peak": PEAK,
-}
-PAIR_LINES |= {"slope": SLOPE, "cleared": CLEARED, "cleared_time": CLEARED_TIME, "excess": EXCESS}
-PAIR_LINES |= {"excess_squares": EXCESS_SQUARES, "restarted": RESTARTED}
-PAIR_LINES |= {
-    "stake": STAKE,
-    "staked": STAKED,
-    "recent_chances": RECENT_CHANCES,
-    "recent_disputes": RECENT_DISPUTES,
-}
+    "rounds": ROUNDS, "disputed": DISPUTED, "lead": PAIR_LEAD, "squares": PAIR_SQUARES, "peak": PEAK,
+    "slope": SLOPE, "cleared": CLEARED, "cleared_time": CLEARED_TIME, "excess": EXCESS,
+    "excess_squares": EXCESS_SQUARES, "restarted": RESTARTED, "stake": STAKE, "staked": STAKED,
+    "recent_chances": RECENT_CHANCES, "recent_disputes": RECENT_DISPUTES,
+}  # fmt: skip
 
 BANDS = 8  # Actions that are about equally likely to be played share a baseline.
 TOTALS = np.dtype(
@@ -108,7 +94,7 @@ TOTALS = np.dtype(
         ("initial_experts", np.int64),
         ("spare_risk", np.float64),  # This share of the risk is kept for later trials,
         ("opened", np.int64),  # of which there have been this many.
-        ("last_nomination", np.int64),
+        ("last_nomination", np.int64),  # The candidate was last chosen before this decision, or else it is 0.
         ("next_review", np.int64),  # A log's candidate is chosen again in this round.
         ("has_forecasts", np.bool_),  # A learner has given its forecasts.
         ("is_settled", np.bool_),  # The first trial has ruled out every rival.
@@ -120,11 +106,11 @@ TOTALS = np.dtype(
         ("auto_tolerance", np.float64),
         ("tolerance", np.float64),  # The trial aims at this, or at the one above if this is negative.
         ("risk", np.float64),  # The trial aims at this probability of a wrong verdict.
-        ("incumbent", np.int64),
+        ("incumbent", np.int64),  # This expert has a holdout, unless it is NO_EXPERT.
         # These are the incumbent's four lines from LIFTS on, and their `max_drop`, at the gate of a holdout.
         ("holdout_lifts", np.float64, 4),
         ("holdout_drop", np.float64),
-        ("least_gate", np.float64),
+        ("least_gate", np.float64),  # A floor under the probabilities allows this gate from the start.
         ("forgotten_late", np.float64),  # These are the late gains of decisions whose action is not known.
         ("late_to_come", np.float64),  # For each late reward so far, about this many are yet to come.
         ("next_plan", np.int64),  # The next plan takes over in this round.

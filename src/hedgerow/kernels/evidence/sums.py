@@ -14,7 +14,8 @@ from hedgerow.kernels.compiler.jit import compiled, entry, inlined
 from hedgerow.kernels.evidence import estimates, plan, scoring
 from hedgerow.kernels.evidence.layout import LEAD_LINES, NO_EXPERT, PRESENT, SAVED_LINES, WORK
 from hedgerow.kernels.evidence.observation import PENDING, Observation
-from hedgerow.kernels.evidence.trial import SETTLE_EVERY, Trials, update_tolerance
+from hedgerow.kernels.evidence.tolerance import update_tolerance
+from hedgerow.kernels.evidence.trial import SETTLE_EVERY, Trials
 from hedgerow.kernels.validate import take_advice
 
 FEW_EXPERTS = 32  # Up to this many experts, comparing every pair is cheap.

@@ -1,4 +1,4 @@
-"""A sequential test by betting. A trial bets that its candidate is not behind each rival, and watches for a change."""
+"""A sequential test by betting. A trial bets that its candidate is not behind each rival."""
 
 import math
 from typing import Any, NamedTuple
@@ -9,12 +9,10 @@ from hedgerow.kernels.advice import SOFT, Advice
 from hedgerow.kernels.arrays import Floats, Records, State, add, least
 from hedgerow.kernels.compiler import simd
 from hedgerow.kernels.compiler.elementary import log
-from hedgerow.kernels.compiler.jit import compiled, inlined, kernel
+from hedgerow.kernels.compiler.jit import compiled, inlined
 from hedgerow.kernels.compiler.simd import WIDTH, Lanes, across, at_most, clip, highest, load, store
+from hedgerow.kernels.evidence.change import has_changed, watch
 from hedgerow.kernels.evidence.estimates import (
-    LEAST_CLIP,
-    has_forecasts,
-    importance,
     knows_distribution,
 )
 from hedgerow.kernels.evidence.layout import (
@@ -45,15 +43,14 @@ from hedgerow.kernels.evidence.layout import (
     STAKED,
 )
 from hedgerow.kernels.evidence.observation import PENDING, Observation
+from hedgerow.kernels.evidence.tolerance import tolerance_of
 
 MAX_LOSS = 0.9  # One round can take at most this share of the wealth.
 MAX_GAIN = 1e6  # With this cap on a weight, a product of SETTLE_EVERY rounds cannot overflow.
 SETTLE_EVERY = 32
-KEPT_LEAD = 0.4  # A lead that shrinks below this share of what it was is a sign of change.
-TOLERANCE_SPREADS = 0.03  # The automatic tolerance is about this many standard deviations of the rewards.
 # Each rival's four bets are these times its stake, which follows the probability of its advice up to a limit.
 BETS, LARGEST_STAKE = np.array([0.9, 0.33, 0.12, 0.04]), 0.45
-UNDISPUTED_STAKE = 0.1
+UNDISPUTED_STAKE = 0.1  # A pair has this stake until its first dispute.
 
 
 class Trial(NamedTuple):
@@ -94,7 +91,14 @@ class Trials(NamedTuple):
                 # A row of a thinned log stands for several, so a bet on it could lose more than all.
                 if observation.weight == 1:
                     bet(trial, advice, experts, actions, observation)
-                watch(trial, totals, experts, actions[EXPECTED, observation.action], observation)
+                watch(
+                    trial.pairs,
+                    trial.candidate,
+                    totals,
+                    experts,
+                    actions[EXPECTED, observation.action],
+                    observation,
+                )
             if totals["rounds"] % SETTLE_EVERY == 0 and settle(trial, totals, header["risk"]):
                 experts[FALLEN, trial.candidate] = totals["rounds"]
                 header["candidate"] = NO_EXPERT if slot else trial.candidate
@@ -130,6 +134,7 @@ def bet(trial: Trial, advice: Advice, experts: Floats, actions: Floats, observat
     """
     candidate, pairs, present, backing = trial.candidate, trial.pairs, experts[PRESENT], experts[BACKING]
     chances, odds, expected, played = actions[CHANCES], actions[ODDS], actions[EXPECTED], observation.action
+    # The bounds have finished with these two lines of scratch.
     stakes, disputes, chances_seen = pairs[STAKE], experts[GAIN], experts[LOSS]
     worst, best = (0.0, 1.0) if observation.reward == PENDING else (observation.reward, observation.reward)
     inverse, own = 1 / observation.probability, advice.picks[candidate]
@@ -149,9 +154,8 @@ def bet(trial: Trial, advice: Advice, experts: Floats, actions: Floats, observat
             chance = disputed * min(chances[own], chances[other])
         gap = present[i] * (backing[candidate] - backing[i])
         ahead, behind = max(gap, 0.0), max(-gap, 0.0)
-        said = at_most(gates * odds[played], 1.0) * (
-            ahead * expected[played] + behind * (1 - expected[played])
-        )
+        forecast = ahead * expected[played] + behind * (1 - expected[played])
+        said = at_most(gates * odds[played], 1.0) * forecast
         lead = lead - disputed + at_most((ahead * worst + behind * (1 - best) - said) * inverse, MAX_GAIN)
         store(load(trial.factors, i) * (1.0 + stakes[i] * load(BETS) * lead), trial.factors, i)
         disputes[i], chances_seen[i] = disputed, chance
@@ -165,58 +169,15 @@ def bet(trial: Trial, advice: Advice, experts: Floats, actions: Floats, observat
 
 
 @inlined
-def watch(trial: Trial, totals: Any, experts: Floats, expected: float, observation: Observation) -> None:
-    """Estimate each lead, and add up how far each rival has lately done better than the tolerance allows.
-
-    For a rival that is ruled out, the sum is quicker: it trusts a learner's forecasts more, and it also counts the
-    loss of much of the lead so far.
-    """
-    candidate, pairs = trial.candidate, trial.pairs
-    error = 0.0 if observation.reward == PENDING else observation.reward - expected
-    ratio = importance(totals, observation)
-    full, cautious = ratio * error, min(ratio, LEAST_CLIP if has_forecasts(observation) else ratio) * error
-    allowed, spread = tolerance_of(totals), totals["auto_tolerance"] / TOLERANCE_SPREADS
-    present, forecasts, backing = experts[PRESENT], experts[EXPECTED], experts[BACKING]
-    own_forecast, own_backing = forecasts[candidate], backing[candidate]
-    leads, squares = pairs[PAIR_LEAD], pairs[PAIR_SQUARES]
-    for i in range(len(present)):
-        lead = present[i] * (own_forecast - forecasts[i] + full * (own_backing - backing[i]))
-        leads[i] += lead
-        squares[i] += lead * lead
-    excesses, squares, cleared, rounds = pairs[EXCESS], pairs[EXCESS_SQUARES], pairs[CLEARED], pairs[ROUNDS]
-    for i in range(len(present)):
-        kept = KEPT_LEAD * max(leads[i], 0.0) / (rounds[i] + 1) if cleared[i] else 0.0
-        error = cautious if cleared[i] else full
-        excess = forecasts[i] - own_forecast + error * (backing[i] - own_backing) + kept - allowed
-        total = excesses[i] + present[i] * excess
-        squares[i] = squares[i] + present[i] * (excess * excess + spread * spread) if total > 0 else 0.0
-        excesses[i] = max(total, 0.0)
-
-
-@inlined
-def tolerance_of(totals: Any) -> float:
-    return float(totals["auto_tolerance"] if totals["tolerance"] < 0 else totals["tolerance"])
-
-
-@kernel
-def update_tolerance(totals: Any) -> None:
-    """Follow the rewards' spread in steps, so that a verdict does not come and go with it."""
-    count, first, second = max(totals["rewards"][0], 1.0), totals["rewards"][1], totals["rewards"][2]
-    wanted = TOLERANCE_SPREADS * math.sqrt(max(second / count - (first / count) ** 2, 0.0))
-    if abs(wanted - totals["auto_tolerance"]) > (1.0 if totals["is_settled"] else 0.15) * wanted:
-        totals["auto_tolerance"] = wanted
-
-
-@inlined
 def settle(trial: Trial, totals: Any, risk: float) -> bool:
     """Keep each pair's best lower limit so far, and set its stake. Return whether a rival has pulled ahead."""
     pairs, factors, logs, rounds = trial.pairs, trial.factors, trial.logs, totals["rounds"]
-    need, alarm, has_fallen = -log(totals["risk"] * risk), 2 * log(1.0 * rounds) + 4, False
+    need, has_fallen = -log(totals["risk"] * risk), False
     for i in range(len(logs)):
         store(load(logs, i) + simd.log(load(factors, i)), logs, i)
         store(1.0 + 0.0 * load(BETS), factors, i)
         set_stake(trial, i, 1 - SETTLE_EVERY / (128 + rounds / 16))
-        if pairs[EXCESS, i] ** 2 > alarm * pairs[EXCESS_SQUARES, i] > 0:
+        if has_changed(pairs, i, rounds):
             totals["has_reversed"] |= pairs[CLEARED, i] > 0
             restart(trial, i, rounds)
             has_fallen = True
