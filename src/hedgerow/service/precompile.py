@@ -16,6 +16,7 @@ def precompile(algorithm: Algorithm, advised: bool) -> None:
         try:
             bandit = Bandit(2, 2 if advised else None, algorithm, 0)
             bandit.update_many(bandit.choose_many(advice).ids, [1.0])
+            bandit.choose_many(advice)  # A look at pending decisions has compiled code of its own.
             _ = bandit.weights, bandit.leaderboard()
         # This algorithm refuses such a problem, and the real bandit will tell its caller so.
         except InputError:
