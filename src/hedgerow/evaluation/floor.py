@@ -2,12 +2,14 @@
 
 import math
 
+import numpy as np
+
 from hedgerow.evaluation.audit import ProbabilityAudit, uncovered
 from hedgerow.evaluation.robust import UNREACHABLE
 from hedgerow.kernels.arrays import Floats
 
 MIN_PLAYS = 200  # A floor narrows the intervals only if it promises each action this many plays.
-LIKELY_USEFUL = 0.005
+LIKELY_USEFUL = 0.005  # A log is usually long enough for a floor this high.
 
 
 def first_guess(probabilities: Floats, weights: Floats, *, fixed_sample: bool) -> float:
@@ -30,11 +32,10 @@ def is_contradicted(sums: Floats) -> bool:
 
 
 def assumption(floor: float) -> str:
+    chance = np.format_float_positional(floor, precision=10, trim="-")
     return (
-        f"This assumes that whatever a policy advises had a chance of at least {floor:.10f}".rstrip(
-            "0"
-        ).rstrip(".")
-        + " of being played, as every logged action had. Nothing in the log contradicts that."
+        f"This assumes that whatever a policy advises had a chance of at least {chance} of being played, as every "
+        "logged action had. Nothing in the log contradicts that."
     )
 
 

@@ -38,12 +38,9 @@ class Tally:
         floor: float | None,
         is_sorted: bool = False,
     ) -> None:
-        self.robust, self.audit, self.rows = (
-            DoublyRobust(len(policies), segments.layers),
-            ProbabilityAudit(),
-            0,
-        )
-        self.order, (worst, best) = OrderCheck(), log.bounds
+        self.robust = DoublyRobust(len(policies), segments.layers)
+        self.audit, self.order, self.rows = ProbabilityAudit(), OrderCheck(), 0
+        worst, best = log.bounds
         for batch, advice in advised_batches(log, policies, list(segments.edges)):
             played = batch.rows["code"].to_numpy().astype(np.int64)
             probabilities = batch.rows["probability"].to_numpy().copy()

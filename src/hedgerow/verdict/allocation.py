@@ -43,8 +43,9 @@ def review(
     if explore and totals["last_nomination"]:
         standings = Standings(copies[-1], totals["risk"], running)
         sampler.needs[:] = needs(standings, tolerance_of(totals))
-        for evidence in [] if sampler.needs.any() else copies:
-            end_race(evidence)
+        if not sampler.needs.any():
+            for evidence in copies:
+                end_race(evidence)
     if explore == "auto":
         level = min(decisions / RISING_DECISIONS, 1.0)
         if standings is None and not rewarded and decisions >= FIRST_TRIAL:

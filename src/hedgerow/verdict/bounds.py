@@ -136,11 +136,9 @@ class ConfidenceBounds:
     @cached_property
     def _paired(self) -> Floats:
         """The lower bounds on the leads, by comparison and expert."""
-        return self._bound_leads(slice(None), self._pair_shares())
-
-    def _pair_shares(self) -> Floats:
         others = 1 - self._shares[self.comparisons["reference"]]
-        return PAIRED_RISK * np.outer(self.comparisons["risk"] / others, self._shares)
+        shares = PAIRED_RISK * np.outer(self.comparisons["risk"] / others, self._shares)
+        return self._bound_leads(slice(None), shares)
 
     def _bound_leads(self, rows: Flags | slice, shares: Floats) -> Floats:
         leads = self._leads[:, rows]

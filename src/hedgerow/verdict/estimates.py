@@ -84,7 +84,7 @@ class Estimates:
                 self.coverage[:, None] - self.coverage,
                 leads + penalty - penalty[:, None],
             )
-            score = np.sign(np.nan_to_num(leads)).sum(axis=1) + 0 * self.value
+            score = np.where(np.isnan(self.value), np.nan, np.sign(np.nan_to_num(leads)).sum(axis=1))
         else:
             score = -self.lift - penalty
         return np.lexsort((-self.value, -self.coverage, -score))
@@ -104,10 +104,8 @@ def _correction(sums: Floats, clipped: Floats) -> Floats:
     Clipping leaves out some of the weight of seldom played advice. That is taken to err as all such plays did,
     as far as their error stands out from their noise.
     """
-    usual, (weight, squares, errors, error_squares) = (
-        ratio(sums[RESIDUALS], sums[RESIDUAL_WEIGHTS], np.nan),
-        clipped,
-    )
+    usual = ratio(sums[RESIDUALS], sums[RESIDUAL_WEIGHTS], np.nan)
+    weight, squares, errors, error_squares = clipped
     if not weight:
         return usual
     rare, plays = errors / weight, weight**2 / squares

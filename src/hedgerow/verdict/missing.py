@@ -60,18 +60,14 @@ def bias_of(evidence: Evidence, effective: Floats) -> Bias:
         return parts[0]
     # A discarded reward may have been anything, and the rounds that are kept weigh more for its absence.
     parts.append(_uneven("discarded", discarded, closed, (closed + 1) / (closed - discarded + 1)))
-    late, late_gains = (
-        np.minimum(outcomes["late"], defaulted),
-        ratio(outcomes["late_gains"], outcomes["late"], 0.0),
-    )
+    late = np.minimum(outcomes["late"], defaulted)
+    late_gains = ratio(outcomes["late_gains"], outcomes["late"], 0.0)
     parts.append(_uneven("late", late, closed, growth * np.abs(late_gains)))
     if _reports_everything(outcomes):
         usual = np.abs(ratio(outcomes["gains"], closed - defaulted - discarded, 1.0))
         parts.append(_uneven("silent", defaulted - late, closed, usual))
-    size, hidden = (
-        reduce(np.add, (part.size for part in parts)),
-        reduce(np.add, (part.hidden for part in parts)),
-    )
+    size = reduce(np.add, (part.size for part in parts))
+    hidden = reduce(np.add, (part.hidden for part in parts))
     return replace(max(parts, key=lambda part: part.size.max()), size=size, hidden=hidden)
 
 
