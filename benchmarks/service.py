@@ -62,11 +62,13 @@ class Connection(asyncio.Protocol):
                 self.done.set_result(None)
 
 
-async def load(port: int, request: Callable[[], bytes], seconds: float) -> list[float]:
+async def load(
+    port: int, request: Callable[[], bytes], seconds: float, connections: int = CONNECTIONS
+) -> list[float]:
     loop, delays, deadline = asyncio.get_running_loop(), [], time.perf_counter() + seconds
     opened = [
         loop.create_connection(lambda: Connection(request, deadline, delays), "127.0.0.1", port)
-        for _ in range(CONNECTIONS)
+        for _ in range(connections)
     ]
     await asyncio.gather(*(connection.done for _, connection in await asyncio.gather(*opened)))
     return delays
@@ -166,6 +168,18 @@ def one_caller(port: int, store: str) -> None:
             print(f"{label:42}{1e6 * np.median(singles):8.0f}{1e3 * np.median(batches):16.1f}")
 
 
+@contextmanager
+def serving(store: str) -> Iterator[int]:
+    """Run a server, and yield its port."""
+    command = [sys.executable, "-m", "hedgerow", "serve", "--port", "0", "--json"]
+    settings = os.environ | {"HEDGEROW_STORE": store, "HEDGEROW_TOKEN": ""}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=settings) as server:
+        try:
+            yield int(json.loads(server.stdout.readline())["url"].rpartition(":")[2])
+        finally:
+            server.terminate()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--store")
@@ -174,18 +188,12 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         store = options.store or str(Path(folder, "benchmark.db"))
-        command = [sys.executable, "-m", "hedgerow", "serve", "--port", "0", "--json"]
-        settings = os.environ | {"HEDGEROW_STORE": store, "HEDGEROW_TOKEN": ""}
-        with subprocess.Popen(command, stdout=subprocess.PIPE, env=settings) as server:
-            try:
-                port = int(json.loads(server.stdout.readline())["url"].rpartition(":")[2])
-                one_caller(port, store)
-                if options.decisions:
-                    endurance(port, store, options.decisions)
-                if options.seconds:
-                    throughput(port, options.seconds)
-            finally:
-                server.terminate()
+        with serving(store) as port:
+            one_caller(port, store)
+            if options.decisions:
+                endurance(port, store, options.decisions)
+            if options.seconds:
+                throughput(port, options.seconds)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Small tools for driving a Bandit in tests."""
 
 import copy
+from contextlib import nullcontext
+from unittest.mock import patch
 
 import numpy as np
 
@@ -50,9 +52,19 @@ def comparable(saved):
     return (saved.shape, saved.tobytes()) if isinstance(saved, np.ndarray | np.generic) else saved
 
 
-def saved_state(state):
+def saved_state(state, ids=True):
     """Everything that a state would save, in a form that can be compared."""
-    saved = export_state(state)
+    with nullcontext() if ids else patch.object(state.records, "remembered_ids", dict):
+        saved = export_state(state)
+    pages, entries = saved["decisions"]["pages"], saved["decisions"]["entries"]
+    if len(pages["lengths"]):  # The first page may also hold rounds that have closed since it was packed.
+        first, rest = np.split(pages["words"], pages["lengths"][:1])
+        row = state.driver.cursor["oldest_pending"] % state.driver.pages.size
+        body = first[1 + first[0] :]
+        saved["decisions"]["pages"] = {"first": body[body[row] :], "rest": rest}
+        sealed = state.driver.pages.sealed - state.decisions
+        saved["decisions"]["entries"] = entries = entries.copy()
+        entries["form"][: sealed or None] = 0  # A packed round has its own.
     whole, forms = saved["decisions"]["whole"], saved["decisions"]["entries"]["form"]
     forms = forms[len(forms) - len(whole["shares"]) :]
     whole["shares"][forms != SOFT] = whole["picks"][forms == PLAIN] = (

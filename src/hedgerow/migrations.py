@@ -18,7 +18,21 @@ SCHEMA_STEPS = {
     1: [
         "DROP INDEX hedgerow_claims_by_number",
         "ALTER TABLE hedgerow_claims RENAME TO hedgerow_ids",
-        "CREATE INDEX hedgerow_ids_by_number ON hedgerow_ids (bandit, number)",
+        "CREATE INDEX hedgerow_ids_by_number ON hedgerow_ids (number, bandit)",
+        """CREATE TABLE hedgerow_heads (
+            bandit INTEGER NOT NULL PRIMARY KEY, position BIGINT NOT NULL, checksum BIGINT NOT NULL,
+            time DOUBLE PRECISION NOT NULL, decisions BIGINT, reconfigured BIGINT NOT NULL, counts BYTEA,
+            counted BIGINT NOT NULL, due DOUBLE PRECISION NOT NULL)""",
+        """INSERT INTO hedgerow_heads (bandit, position, checksum, time, reconfigured, counted, due)
+            SELECT id, position, checksum, -1e300, position, 0, -1e300 FROM hedgerow_bandits""",
+        "ALTER TABLE hedgerow_bandits DROP COLUMN position",
+        "ALTER TABLE hedgerow_bandits DROP COLUMN checksum",
+        "ALTER TABLE hedgerow_journal ADD COLUMN first_decision BIGINT",
+        """DELETE FROM hedgerow_snapshots
+            WHERE position <> coalesce((SELECT snapshot FROM hedgerow_bandits WHERE id = bandit), 0)""",
+        """CREATE TABLE hedgerow_pages (
+            bandit INTEGER NOT NULL, stop BIGINT NOT NULL, changed BIGINT NOT NULL, entries BYTEA NOT NULL,
+            rounds BYTEA NOT NULL, PRIMARY KEY (bandit, stop))""",
     ]
 }
 
@@ -60,8 +74,11 @@ def name_the_parts(old: Data) -> Data:
         settings["incumbent"] = (old["experts"] or old["actions"])[settings["incumbent"]]
     settings |= picked(old, "algorithm algorithm_settings seed actions experts priors")
     kinds = [kind for kind in ("actions", "experts") if old[kind]]
-    next_turn = max(tally["presumed"], tally["head"])
+    cursor = {"next_turn": max(tally["presumed"], tally["head"]), "oldest_time": -np.inf}
+    cursor |= dict.fromkeys(("sweep_limit", "turn_limit"), tally["decisions"])
     codes = entries["state"]
+    if settings["max_pending"] == 1_000_000:  # This was the default, which is now no limit in a store.
+        settings["max_pending"] = None
     parts = {
         "retired": {kind: np.isin(range(len(old[kind])), old[f"retired_{kind}"]) for kind in kinds},
         "sampler": {
@@ -70,7 +87,7 @@ def name_the_parts(old: Data) -> Data:
         },
         "ledger": {
             "counts": picked(tally, "decisions pending rewarded defaulted discarded cancelled evicted"),
-            "cursor": picked(tally, "now", oldest_pending="head") | {"next_turn": next_turn},
+            "cursor": picked(tally, "now", oldest_pending="head") | cursor,
         },
         "delay": {"totals": {"wave_start": tally["decisions"]}},
         "evidence": name_the_evidence(old),

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import hedgerow as hr
 from hedgerow.algorithms import DEFAULT
-from hedgerow.core import buffers
+from hedgerow.core import buffers, pages
 from hedgerow.errors import ConflictError, InputError, UnsupportedError
 
 robust = pytest.mark.parametrize("name", sorted({DEFAULT, "adaptive"}))
@@ -193,11 +193,16 @@ def test_a_batch_rewarded_in_reverse_is_not_taken_for_silence(name):
 
 
 def test_memory_bounds_what_is_pending(monkeypatch):
-    monkeypatch.setattr(buffers, "MAX_BUFFER_BYTES", 2**16)
+    monkeypatch.setattr(buffers, "RING_BYTES", 2**14)
+    monkeypatch.setattr(pages, "MAX_BYTES", 2**16)
     bandit = make("adaptive", 10, 10)
-    bandit.choose_many(random_advice("picked", 2000, 10, 10)[0])
+    with pytest.warns(RuntimeWarning, match="all that it keeps in memory"):
+        bandit.choose_many(random_advice("picked", 2000, 10, 10)[0])
     bandit.choose_many(random_advice("soft", 2000, 10, 10)[0])
-    assert engine(bandit).ledger.rounds.shares.nbytes <= 2**16
+    assert engine(bandit).ledger.rounds.shares.nbytes <= 2**15
+    assert (
+        bandit._backend.state.driver.pages.bytes <= 2**16 + 2**14
+    )  # The last to be packed evict the next time.
     assert bandit.counts["evicted"] == bandit.counts["defaulted"] == 4000 - bandit.counts["pending"]
 
 

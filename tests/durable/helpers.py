@@ -5,9 +5,9 @@ import msgspec
 from driving import comparable, saved_state
 
 from hedgerow.service.server import Server
-from hedgerow.store.commits import decode_commit
 from hedgerow.store.database import Database
 from hedgerow.store.journal import Journal
+from hedgerow.store.pages import Source
 from hedgerow.store.replica import Metadata, Replica
 
 ACTIONS, EXPERTS = ["x", "y", "z"], ["a", "b"]
@@ -38,25 +38,39 @@ def serving(store, **options):
         thread.join()
 
 
+class NoStore(Source):
+    """It has no snapshot, so its replica keeps every page."""
+
+    def lookup(self, sql, keys):
+        assert not keys
+        return []
+
+
 def replayed(store, name):
     """The state that the whole journal gives, without any snapshot."""
-    database, journal, replica = Database(store), Journal(name), None
+    database, replica = Database(store), None
     with database.reading() as connection:
-        journal.follow(connection)
-        for row in journal.checked_rows(connection):
-            commit = decode_commit(row.body)
-            replica = replica or Replica(name, commit.events[0].saved, Metadata(commit.time))
+        for row in Journal(database.dialect, name).checked_rows(connection):
+            commit = row.commit()
+            replica = replica or Replica(
+                name, commit.events[0].saved, Metadata(commit.time), NoStore(None, 0, 0, 0)
+            )
             replica.replay(commit)
     database.close()
     return replica
 
 
 def state_of(replica):
-    """Everything that a snapshot holds, in a form that can be compared."""
+    """Everything that the snapshot and the pages hold, in a form that can be compared."""
     metadata = replica.metadata
     history = comparable(msgspec.structs.asdict(metadata.traffic))
-    return saved_state(replica.state) | {
+    return saved_state(replica.state, ids=False) | {
         "history": history,
         "now": metadata.now,
         "refusals": dict(metadata.refusals),
     }
+
+
+def state(bandit):
+    with bandit._backend.view() as replica:
+        return state_of(replica)

@@ -17,7 +17,7 @@ from itertools import count
 import polars as pl
 import pytest
 from durable.cluster import PASSWORD, free_port
-from durable.helpers import ACTIONS, ADVICE, EXPERTS, replayed, state_of
+from durable.helpers import ACTIONS, ADVICE, EXPERTS, replayed, state, state_of
 
 import hedgerow as hr
 from hedgerow.errors import ServiceError, StorageError
@@ -115,7 +115,7 @@ class Load:
         logged = pl.read_parquet(folder / "log.parquet")["id", "action", "probability", "reward"].rows()
         told = [(id, it.action, it.probability, self.rewards[id]) for id, it in self.decisions.items()]
         assert sorted(logged) == sorted(told)
-        assert state_of(bandit._backend.journal.replica) == state_of(replayed(store, "test"))
+        assert state(bandit) == state_of(replayed(store, "test"))
         for client in self.clients:
             assert client.weights.tolist() == bandit.weights.tolist()
         lost = total - len(accepted)

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 import hedgerow as hr
+from hedgerow.core import buffers
 from hedgerow.errors import ConflictError, UnknownDecisionError
-from hedgerow.store import journal, records
+from hedgerow.store import journal, pages
 
 WINDOW, MAX_PENDING = 10, 6
 IDS, HANDLES = st.integers(0, 24), st.integers(0, 1)
@@ -94,7 +95,9 @@ class Calls(RuleBasedStateMachine):
 
 
 def test_random_calls_agree_with_the_model(store, monkeypatch):
-    monkeypatch.setattr(records, "BLOCK", 2)
+    monkeypatch.setattr(buffers, "MAX_PAGE_BITS", 1)
+    monkeypatch.setattr(buffers, "RING_BYTES", 2**10)
+    monkeypatch.setattr(pages, "CACHE_BYTES", 0)
     monkeypatch.setattr(journal, "MIN_BACKLOG", 0)
     steady = {"derandomize": True, "database": None, "deadline": None, "suppress_health_check": HealthCheck}
     quick = settings(max_examples=15, stateful_step_count=40, phases=[Phase.generate], **steady)

@@ -101,12 +101,12 @@ def test_each_kind_of_reward_has_its_status_and_its_counter(server, clock):
 
 
 def test_concurrent_requests_share_a_commit_and_a_bad_one_spoils_no_other(server, sqlite):
-    batcher, pause = server.registry.batchers["b"], threading.Event()
+    batcher, pause = server.registry.bandits["b"].batcher, threading.Event()
     asks = [
         {"advice": {"a": "w"} if number % 5 == 0 else ADVICE, "id": number // 2} for number in range(2, 22)
     ]
     with ThreadPoolExecutor(20) as threads:
-        with batcher.backend.lock:
+        with batcher.backend.journal.lock:
             answers = threads.map(lambda ask: send(server, "POST", "/bandits/b/decisions", ask), asks)
             while len(batcher.queue) < 20:
                 pause.wait(0.01)

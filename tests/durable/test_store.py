@@ -4,7 +4,6 @@ import gc
 import inspect
 import multiprocessing
 import pickle
-import sqlite3
 import time
 import weakref
 from contextlib import nullcontext
@@ -14,7 +13,7 @@ import pytest
 import sqlalchemy as sa
 from driving import engine
 from durable.cluster import PASSWORD
-from durable.helpers import ACTIONS, ADVICE, EXPERTS, replayed, state_of
+from durable.helpers import ACTIONS, ADVICE, EXPERTS, replayed, state, state_of
 from msgspec.structs import astuple
 
 import hedgerow as hr
@@ -34,11 +33,6 @@ def stored(store, name="test", **settings):
 def run(store, statement):
     with Database(store).writing() as connection:
         return connection.execute(statement).rowcount
-
-
-def state(bandit):
-    with bandit._backend.transaction() as replica:
-        return state_of(replica)
 
 
 def test_a_stored_bandit_is_a_bandit_of_the_class_that_was_asked_for(sqlite):
@@ -166,7 +160,7 @@ def test_a_bandit_that_was_opened_before_a_fork_works_on_both_sides(store):
 
 
 @pytest.mark.parametrize("committed", [False, True])
-@pytest.mark.parametrize("error", [sqlite3.OperationalError, KeyboardInterrupt])
+@pytest.mark.parametrize("error", [None, KeyboardInterrupt])
 def test_after_a_failed_commit_memory_matches_the_store(store, monkeypatch, committed, error):
     bandit = stored(store)
     bandit.choose(ADVICE, id="first")
@@ -174,7 +168,7 @@ def test_after_a_failed_commit_memory_matches_the_store(store, monkeypatch, comm
 
     def fail(connection):
         (commit if committed else sa.Connection.rollback)(connection)
-        raise error("the answer was lost")
+        raise connection.dialect.loaded_dbapi.OperationalError("lost") if error is None else error("lost")
 
     with monkeypatch.context() as patch:
         patch.setattr(sa.Connection, "commit", fail)
@@ -259,7 +253,7 @@ def test_start_up_and_memory_do_not_grow_with_history(sqlite, monkeypatch):
     monkeypatch.setattr(snapshots, "PART", 2**12)
     bandit, replays, rings = stored(sqlite, remember=10), [], []
     replay = Replica.replay
-    monkeypatch.setattr(Replica, "replay", lambda *given: replays.append(replay(*given)))
+    monkeypatch.setattr(Replica, "replay", lambda *given: replays.append(replay(*given)) or [])
     for step in range(100):
         bandit.update_many(bandit.choose_many([ADVICE] * 200).ids, np.ones(200))
         rings.append(len(engine(bandit).ledger.rounds.entries))
@@ -281,15 +275,14 @@ def test_sparse_advice_takes_little_room(sqlite):
 
 
 def test_a_snapshot_that_is_cut_short_costs_nothing(store, monkeypatch, caplog):
-    bandit, write = stored(store), snapshots.Snapshot.write_part
+    bandit, write = stored(store), snapshots.Snapshot.write
     monkeypatch.setattr(journal, "MIN_BACKLOG", -(2**30))
 
-    def fail(snapshot, connection, part, body):
-        if part:
-            raise sqlite3.OperationalError("the disk is full")
-        write(snapshot, connection, part, body)
+    def fail(*arguments):
+        write(*arguments)
+        raise StorageError("the disk is full")
 
-    monkeypatch.setattr(snapshots.Snapshot, "write_part", fail)
+    monkeypatch.setattr(snapshots.Snapshot, "write", fail)
     assert bandit.update(bandit.choose(ADVICE).id, 1.0) == "accepted"
     assert "the disk is full" in caplog.text
     assert state(hr.Bandit.open(store, "test")) == state(bandit)

@@ -22,7 +22,8 @@ from hedgerow import migrations
 from hedgerow.errors import StorageError
 from hedgerow.kernels.sampler import Sampler
 from hedgerow.store import commits, schema
-from hedgerow.store.database import Database, parse_url
+from hedgerow.store.database import Database
+from hedgerow.store.location import parse_url
 
 FORMAT_1 = Path(__file__).parent / "1"
 GO_ON = """
@@ -133,7 +134,7 @@ changes = []
 
 @sa.event.listens_for(sa.Engine, "after_cursor_execute")
 def die(connection, cursor, statement, *rest):
-    changes.extend([statement] * statement.startswith(("ALTER", "CREATE", "DROP", "UPDATE")))
+    changes.extend([statement] * statement.startswith(("ALTER", "CREATE", "DROP", "UPDATE", "INSERT", "DELETE")))
     if len(changes) == int(sys.argv[2]):
         os.kill(os.getpid(), signal.SIGKILL)
 

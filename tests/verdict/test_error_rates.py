@@ -40,7 +40,7 @@ def test_counting_only_the_rewards_that_have_come_is_caught(monkeypatch):
         for number in range(ledger.cursor["oldest_pending"], ledger.counts["decisions"]):
             if ledger.rounds.entry(number)["status"] != PENDING:
                 how = Counting(PEEKING, 0.0, 0, NEVER, np.ones(1))
-                count(trial, ledger.rounds, number, number + 1, how)
+                count(trial, ledger.rounds, ledger.pages, number, number + 1, how)
         return trial
 
     monkeypatch.setattr(EvidenceTracker, "current", current)

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol, Self
 
 from hedgerow.core import serialization
@@ -16,6 +17,9 @@ class Backend(Protocol):
 
     @property
     def state(self) -> BanditState: ...
+
+    def reading(self, *, slow: bool = False) -> AbstractContextManager[BanditState]:
+        """Yield a current state that the block only reads. A store then keeps no writer waiting, even if `slow`."""
 
     def allow_long_work(self) -> None:
         """Keep the lock that is held from timing out."""
@@ -34,6 +38,11 @@ class MemoryBackend:
     @classmethod
     def load(cls, saved: str | os.PathLike[str] | bytes, clock: Clock | None) -> Self:
         return cls(serialization.read(saved, clock), clock)
+
+    @contextmanager
+    def reading(self, *, slow: bool = False) -> Iterator[BanditState]:
+        with self.locked:
+            yield self.state
 
     def allow_long_work(self) -> None:
         """The lock never times out."""

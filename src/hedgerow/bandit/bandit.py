@@ -39,7 +39,8 @@ class Bandit:
         bounds: The lowest and the highest reward, or loss. The default is (0, 1).
         window: How long a decision waits for its reward, in seconds or as a `timedelta`. The default is a day.
         missing: What a decision gets when its window closes: by default the "worst" reward, or a number, or "discard".
-        max_pending: Past this many pending decisions, by default a million, the oldest stops waiting early.
+        max_pending: Past this many pending decisions, the oldest stops waiting early. The default is a million in
+            memory, where that warns, and no limit in a store.
         remember: Retries and repeats are recognised among this many latest decisions, and back to the oldest
             pending one. The default is 100,000. A store recognises older ones too.
         priors: Some experts' shares of the weight at the start, by name.
@@ -329,26 +330,26 @@ class Bandit:
     @property
     def actions(self) -> list[Name]:
         """The actions' names, in the order of arrays. Retired ones keep their places."""
-        with self._backend.locked:
-            return list(self._backend.state.actions.names)
+        with self._backend.reading() as state:
+            return list(state.actions.names)
 
     @property
     def experts(self) -> list[Name] | None:
         """The experts' names, in the order of arrays, or None. Retired ones keep their places."""
-        with self._backend.locked:
-            return list(experts.names) if (experts := self._backend.state.experts) else None
+        with self._backend.reading() as state:
+            return list(state.experts.names) if state.experts else None
 
     @property
     def weights(self) -> Floats:
         """The learner's distribution over the experts, or over the actions if there are none, before floors."""
-        with self._backend.locked:
-            return self._backend.state.weights()
+        with self._backend.reading() as state:
+            return state.weights()
 
     @property
     def counts(self) -> Counts:
         """The number of decisions by what became of them, and the number of repeated reports by their receipt."""
-        with self._backend.locked:
-            return self._backend.state.counts()
+        with self._backend.reading() as state:
+            return state.counts()
 
     def leaderboard(
         self, *, incumbent: Name | None = None, confidence: float | None = None
@@ -368,8 +369,7 @@ class Bandit:
             InputError: An argument is invalid.
             UnsupportedError: The algorithm does not know the probabilities with which it plays.
         """
-        with self._backend.locked:
-            state = self._backend.state
+        with self._backend.reading(slow=True) as state:
             position, board = state.incumbent(incumbent), state.leaderboard(confidence)
         return board.table(position)
 
@@ -387,8 +387,7 @@ class Bandit:
             InputError: An argument is invalid.
             UnsupportedError: The algorithm does not know the probabilities with which it plays.
         """
-        with self._backend.locked:
-            state = self._backend.state
+        with self._backend.reading(slow=True) as state:
             settings, position, board = state.settings, state.incumbent(), state.leaderboard(confidence)
         return board.verdict(settings.tolerance if tolerance is None else tolerance, position)
 
@@ -406,8 +405,7 @@ class Bandit:
             InputError: There is no incumbent, or an argument is invalid.
             UnsupportedError: The algorithm does not know the probabilities with which it plays.
         """
-        with self._backend.locked:
-            state = self._backend.state
+        with self._backend.reading(slow=True) as state:
             position, board = state.incumbent(incumbent), state.leaderboard(confidence)
         return board.lift(position)
 
@@ -420,8 +418,8 @@ class Bandit:
         Raises:
             InputError: `path` is a folder, or its folder does not exist.
         """
-        with self._backend.locked, replacing(path) as file:
-            serialization.write(self._backend.state, file)
+        with self._backend.reading(slow=True) as state, replacing(path) as file:
+            serialization.write(state, file)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, clock: Callable[[], float] | None = None) -> Self:

@@ -13,9 +13,10 @@ from hedgerow.kernels.ledger import Ledger
 from hedgerow.kernels.rounds import ENTRY, RoundBuffer, distribution_size, new_rounds
 
 VERSION = 1  # This is the version of the saved decisions.
-MAX_BUFFER_BYTES = 2**31
+RING_BYTES = 2**22  # The ring holds about this much at most, and so does a page before it is packed.
 BATCH_BYTES = 2**17
 MIN_ENTRIES = 1024
+MAX_PAGE_BITS = 6
 
 
 def decision_bytes(problem: Problem, memo: int, form: int) -> int:
@@ -25,9 +26,13 @@ def decision_bytes(problem: Problem, memo: int, form: int) -> int:
     )
 
 
-def max_span(problem: Problem, memo: int, form: int) -> int:
-    """Return how many whole decisions fit in memory, with one slot to spare."""
-    return (1 << max((MAX_BUFFER_BYTES // decision_bytes(problem, memo, form)).bit_length() - 1, 1)) - 1
+def ring_bits(problem: Problem, memo: int, form: int) -> int:
+    """Return the logarithm of how many whole decisions the ring may hold."""
+    return max((RING_BYTES // decision_bytes(problem, memo, form)).bit_length() - 1, 0)
+
+
+def page_bits(problem: Problem, memo: int) -> int:
+    return min(ring_bits(problem, memo, SOFT if problem.advised else PICKED), MAX_PAGE_BITS)
 
 
 def new_buffer(
@@ -37,7 +42,7 @@ def new_buffer(
 
     There is room for at least a batch: closed decisions wait there, to be counted while in the processor's cache.
     """
-    batch = min(BATCH_BYTES // decision_bytes(problem, memo, form), 256, max_span(problem, memo, form))
+    batch = min(min(BATCH_BYTES, RING_BYTES // 2) // decision_bytes(problem, memo, form), 256)
     history = max(entries_needed(kept), MIN_ENTRIES)
     return new_rounds(max(whole + 1, batch), history, problem.experts, problem.actions, memo, form, origin)
 
@@ -64,11 +69,11 @@ def columns(rounds: RoundBuffer, learner: Any, slots: Any) -> State:
     return named | {"memos": memo_columns(learner, rounds.memos[slots])}
 
 
-def export_decisions(ledger: Ledger, learner: Any, first: int) -> State:
-    """Return the entries from decision `first` on, and all else from the oldest pending decision on."""
+def export_decisions(ledger: Ledger, learner: Any, first: int, sealed: int) -> State:
+    """Return the ring's entries from decision `first` on, and all else from its oldest pending decision on."""
     rounds, stop = ledger.rounds, ledger.counts["decisions"]
-    oldest = ledger.cursor["oldest_pending"]
-    whole = columns(rounds, learner, ring_slots(rounds.slot(oldest), stop - oldest, len(rounds.memos)))
+    start = max(ledger.cursor["oldest_pending"], sealed)
+    whole = columns(rounds, learner, ring_slots(rounds.slot(start), stop - start, rounds.capacity()))
     entries = rounds.entries[ring_slots(first, stop - first, len(rounds.entries))]
     return {"version": VERSION, "form": rounds.form(), "entries": entries, "whole": whole}
 
@@ -77,18 +82,27 @@ def import_decisions(
     saved: State, ledger: Ledger, learner: Any, problem: Problem, memo: int, *, resizing: bool = False
 ) -> RoundBuffer:
     """Return new buffers that hold the `saved` decisions of `ledger`, with room for more."""
-    oldest, stop = int(ledger.cursor["oldest_pending"]), int(ledger.counts["decisions"])
-    whole, kept = stop - oldest, len(saved["entries"]["time"])
-    rounds = new_buffer(problem, memo, saved["form"], whole, kept, oldest)
+    stop, whole, kept = (
+        int(ledger.counts["decisions"]),
+        len(saved["whole"]["picks"]),
+        len(saved["entries"]["time"]),
+    )
+    rounds = new_buffer(problem, memo, saved["form"], whole, kept, stop - whole)
     assign(entries := np.zeros(kept, ENTRY), saved["entries"])
-    live, kept_whole = columns(rounds, learner, slice(whole)), dict(saved["whole"])
-    if not kept_whole["distributions"].size:
-        del kept_whole["distributions"]  # They stay unknown, whether or not there is room for them now.
-    assign(live, kept_whole, resizing=resizing)
-    # A new action was asleep in the earlier rounds.
-    if problem.experts > len(known := ledger.rounds.identity):
-        forms = entries["form"][kept - whole :]
-        rounds.picks[:whole][forms == PLAIN, : len(known)] = known
-        forms[forms == PLAIN] = PICKED
+    fill(columns(rounds, learner, slice(whole)), saved["whole"], resizing=resizing)
+    leave_asleep(rounds, entries["form"][kept - whole :], len(ledger.rounds.identity))
     rounds.entries[ring_slots(stop - kept, kept, len(rounds.entries))] = entries
     return rounds
+
+
+def fill(live: State, saved: State, *, resizing: bool) -> None:
+    """Copy from one result of `columns` to another. Distributions that were not kept stay unknown."""
+    known = {name: it for name, it in saved.items() if name != "distributions" or it.size}
+    assign(live, known, resizing=resizing)
+
+
+def leave_asleep(rounds: RoundBuffer, forms: Any, known: int) -> None:
+    """Without experts, make the actions after the `known` ones asleep in the first rounds, whose `forms` these are."""
+    if len(rounds.identity) > known:
+        rounds.picks[: len(forms)][forms == PLAIN, :known] = rounds.identity[:known]
+        forms[forms == PLAIN] = PICKED

@@ -12,10 +12,11 @@ from hedgerow import checks
 from hedgerow.algorithms import as_algorithm
 from hedgerow.core import events
 from hedgerow.core.names import NameIndex
+from hedgerow.core.offline import learn_rows
 from hedgerow.core.priors import Shares, floors_for, priors_for, with_new_expert
 from hedgerow.core.settings import Settings
 from hedgerow.core.state import BanditState, Clock
-from hedgerow.core.types import Name
+from hedgerow.core.types import Name, Receipt
 from hedgerow.errors import InputError, UnsupportedError
 from hedgerow.verdict.result import Amount
 from hedgerow.verdict.trial import reopen, reopen_all
@@ -121,7 +122,7 @@ def grow(state: BanditState, experts: int, actions: int, prior: float | None) ->
         priors = with_new_expert(state.algorithm, old.prior_weights, state.weighed, prior)
         problem = replace(problem, priors=priors)
     state.close_windows()  # A look may have closed them already, and that must make no difference.
-    state.driver.grow(problem, state.weighed.retired, state.records.first_in_memory(), state.now())
+    state.driver.grow(problem, state.weighed.retired)
 
 
 def change_line_up(state: BanditState, joining: int | None) -> None:
@@ -150,15 +151,19 @@ CHANGES: dict[type[events.Event], Callable[..., None]] = {
     events.ActionRetired: retire_action,
     events.FloorSet: set_floor,
     events.ExploreSet: set_explore,
+    events.RowsLearned: learn_rows,
 }
 
 
-def replay(state: BanditState, event: events.Event) -> None:
-    """Make again the change that emitted `event`."""
+def replay(state: BanditState, event: events.Event) -> list[Receipt]:
+    """Make the change that `event` describes, and return the receipts of any outcomes in it."""
+    receipts = []
     if isinstance(event, events.DecisionsMade):
-        state.decide_parsed(event.advice, event.eligible, event.ids, (event.actions, event.probabilities))
+        answers = event.actions, event.probabilities
+        state.decide_parsed(event.advice, event.eligible, event.ids, answers, event.distributions)
     elif isinstance(event, events.OutcomesRecorded):
-        state.record_parsed(event.numbers, event.losses, event.in_losses)
+        receipts = state.record_parsed(event.numbers, event.losses, event.in_losses)
         state.note_repeats(event.repeats, event.late)
     else:
         CHANGES[type(event)](state, **msgspec.structs.asdict(event))
+    return receipts

@@ -1,6 +1,5 @@
 """Driving the compiled engine. Everything here is in positions and arrays, not in names."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,10 @@ from numpy.typing import NDArray
 from hedgerow import verdict
 from hedgerow.algorithms import Algorithm, Problem
 from hedgerow.core import buffers
+from hedgerow.core.drawing import EngineCopy
+from hedgerow.core.eviction import EvictionAlarm
 from hedgerow.core.evidence import EvidenceTracker
+from hedgerow.core.pages import MIN_TABLE, Pages
 from hedgerow.core.parsing import ALL_ELIGIBLE, NO_ADVICE
 from hedgerow.core.settings import Settings
 from hedgerow.kernels import engine as entries
@@ -21,29 +23,39 @@ from hedgerow.kernels.compiler.pinning import pin
 from hedgerow.kernels.delay import new_delay_model
 from hedgerow.kernels.engine import Engine
 from hedgerow.kernels.ledger import Ledger, new_ledger
-from hedgerow.kernels.rounds import new_rounds
+from hedgerow.kernels.pages import new_table
 from hedgerow.kernels.sampler import FLOORS, new_sampler
 from hedgerow.verdict.settings import aim
 
 NONE_RETIRED = np.zeros(0, np.bool_)
+NO_DECISIONS = np.zeros(0, np.int64)
+READ_AHEAD = 1024  # The pages of this many reports are looked at together.
 
 
 class EngineDriver:
-    """Owns an engine and its evidence, and replaces the engine's arrays when they need to grow."""
+    """Owns an engine, its pages and its evidence, and replaces the engine's arrays when they need to grow."""
 
     def __init__(
-        self, algorithm: Algorithm, problem: Problem, settings: Settings, seed: int, incumbent: int | None
+        self,
+        algorithm: Algorithm,
+        problem: Problem,
+        settings: Settings,
+        seed: int,
+        incumbent: int | None,
+        pages: type[Pages],
     ) -> None:
-        self.algorithm, self.problem = algorithm, problem
+        self.algorithm, self.problem, self._remember = algorithm, problem, settings.remember
         learner, memo = algorithm.start(problem), algorithm.memo_size(problem)
-        ledger = new_ledger(
-            buffers.new_buffer(problem, memo, PICKED if problem.advised else PLAIN), problem.actions
-        )
+        rounds = buffers.new_buffer(problem, memo, PICKED if problem.advised else PLAIN)
+        ledger = new_ledger(rounds, new_table(buffers.page_bits(problem, memo), MIN_TABLE))
+        self.pages, self._alarm = pages(ledger, learner), EvictionAlarm(settings, is_on=pages.warns)
         self.counts, self.cursor, policy = ledger.counts, ledger.cursor, ledger.policy
         policy["window"], policy["default_loss"] = settings.window, settings.default_loss
         policy["presumes"] = hasattr(learner, "revise") and settings.missing != "discard"
-        policy["max_pending"] = settings.max_pending
-        policy["max_span"] = buffers.max_span(problem, memo, ledger.rounds.form())
+        policy["max_pending"], policy["must_warn"] = (
+            settings.max_pending or pages.max_pending,
+            self._alarm.is_on,
+        )
         sampler = new_sampler(seed, problem.experts, problem.actions)
         self.engine = Engine(learner, sampler, ledger, NONE_RETIRED, np.zeros(1, np.int64))
         self.pinned: Any = None
@@ -53,7 +65,7 @@ class EngineDriver:
         self.record: Any = None
         evidence = verdict.start(problem.experts, problem.actions, incumbent, racing=algorithm.forecasts)
         aim(evidence, settings.tolerance, settings.confidence, settings.bounds[1] - settings.bounds[0])
-        self.tracker = EvidenceTracker(evidence, 1 - settings.default_loss, algorithm.forecasts)
+        self.tracker = EvidenceTracker(evidence, self.pages, 1 - settings.default_loss, algorithm.forecasts)
 
     def pin(self) -> Any:
         """Return the engine in the form that its entries take fastest. The first call compiles."""
@@ -71,13 +83,30 @@ class EngineDriver:
         return self.record
 
     def record_many(self, numbers: Integers, losses: Floats, now: float) -> Flags:
-        accepted = np.zeros(len(numbers), np.bool_)
-        entries.record_many(self.pin(), numbers, losses, now, accepted)
+        accepted, done = np.zeros(len(numbers), np.bool_), 0
+        while (
+            more := entries.record_many(self.pin(), numbers[done:], losses[done:], now, accepted[done:])
+        ) >= 0:
+            done += more
+            self.load_pages(numbers[done : done + READ_AHEAD])
         return accepted
 
-    def close_windows(self, now: float) -> None:
-        """Close the decisions whose window has passed, and those that no longer fit."""
-        self.record_many(np.zeros(0, np.int64), np.zeros(0), now)
+    def close_windows(self, now: float) -> bool:
+        """Close the decisions whose window has passed, and return whether there were any."""
+        if is_overdue := self.engine.ledger.is_overdue(now):
+            self.record_many(NO_DECISIONS, np.zeros(0), now)
+        return is_overdue
+
+    def load_pages(self, numbers: Integers) -> None:
+        """Bring into memory the pages that the engine needs next, and those of the first of these decisions."""
+        ledger, pages = self.engine.ledger, self.pages
+        self.tracker.catch_up(ledger)
+        pages.trim(may_write=True)
+        ahead = np.arange(5) << pages.bits
+        pages.load(np.concatenate([self.cursor["oldest_pending"] + ahead, self.cursor["next_turn"] + ahead]))
+        pages.load(numbers)
+        if not ledger.is_overdue(now := float(self.cursor["now"])):
+            self._alarm.check(ledger, now, room=0)
 
     def weights(self, retired: Flags) -> Floats:
         if self.problem.advised or self.algorithm.plays_its_weights:
@@ -85,36 +114,42 @@ class EngineDriver:
             weights = np.where(retired, 0.0, self.engine.learner.weights)
             return weights / float(weights.sum())
         # A copy of the learner makes one decision, which shows its distribution over the actions.
-        sizes, memo = (self.problem.experts, self.problem.actions), self.algorithm.memo_size(self.problem)
-        sampler, ledger = new_sampler(0, *sizes), new_ledger(new_rounds(1, 1, *sizes, memo, PICKED), sizes[1])
-        learner, pause_at = copy.deepcopy(self.engine.learner), np.ones(1, np.int64)
-        entries.decide(
-            pin(Engine(learner, sampler, ledger, NONE_RETIRED, pause_at)), NO_ADVICE, ~retired, 0.0
-        )
-        return sampler.mixture
+        (copy := EngineCopy(self.engine)).draw(NO_ADVICE[None], ~retired[None])
+        return copy.engine.sampler.mixture
 
-    def make_room(self, form: int, first: int, until: float, now: float) -> None:
-        """Make room for advice of `form`, keeping the entries from decision `first` on.
+    def first_remembered(self) -> int:
+        """Return the oldest decision that is pending or among the last `remember`."""
+        recent = int(self.counts["decisions"]) - self._remember
+        return max(min(int(self.cursor["oldest_pending"]), recent), 0)
 
-        The engine then runs until its buffers are full, and at most to decision `until`.
-        """
-        self.tracker.catch_up(self.engine.ledger)
-        rounds, decisions = self.engine.ledger.rounds, int(self.counts["decisions"])
-        is_full = decisions - self.tracker.counted >= len(rounds.memos)
-        if is_full or form > rounds.form() or buffers.entries_needed(decisions - first) > len(rounds.entries):
-            saved = self._export_to_fit(self.problem, None, form, first, now)
-            self.load_decisions(saved, None, resizing=True)
-            rounds = self.engine.ledger.rounds
-        self._until = min(until, first + len(rounds.entries))
+    def first_in_ring(self) -> int:
+        return self.pages.first_in_ring(self.first_remembered())
+
+    def make_room(self, form: int, until: float, now: float) -> None:
+        """Make room for advice of `form`. The engine then runs until its buffers are full, or to decision `until`."""
+        decisions, pages = int(self.counts["decisions"]), self.pages
+        form = max(form, self.engine.ledger.rounds.form())
+        most = self._seal_to_fit(self.problem, form)
+        self._evict(now)
+        ledger, in_ring = self.engine.ledger, decisions - max(self.tracker.counted, pages.sealed)
+        if (
+            form > ledger.rounds.form()
+            or not in_ring < ledger.rounds.capacity() <= most
+            or buffers.entries_needed(decisions - self.first_in_ring()) > len(ledger.rounds.entries)
+        ):
+            self._replace(ledger=self._resized(self.problem, None, None, form))
+        if (stop := decisions + self.engine.ledger.rounds.capacity()) > pages.limit:
+            self._replace(ledger=self.engine.ledger._replace(pages=pages.larger_table(stop)))
+        if pages.sealed > min(self.cursor["oldest_pending"], self.cursor["next_turn"]):
+            self.load_pages(NO_DECISIONS)
+        self._until = min(until, self.first_in_ring() + len(self.engine.ledger.rounds.entries))
         self.resume()
 
     def resume(self) -> bool:
         """Free the slots of closed decisions, and return whether that lets the engine go further."""
         self.tracker.catch_up(ledger := self.engine.ledger)
-        before, self._pause_at = (
-            self._pause_at,
-            min(self._until, self.tracker.counted + len(ledger.rounds.memos)),
-        )
+        ring_limit = max(self.tracker.counted, self.pages.sealed) + len(ledger.rounds.memos) - 1
+        before, self._pause_at = self._pause_at, min(self._until, ring_limit, self.pages.limit)
         self.engine.pause_at[0] = self._pause_at
         return self._pause_at > before
 
@@ -122,26 +157,47 @@ class EngineDriver:
         """Make the next decision wait for a call to `make_room`."""
         self._until = self._pause_at = self.engine.pause_at[0] = 0
 
-    def grow(self, problem: Problem, retired: Flags, first: int, now: float) -> None:
+    def grow(self, problem: Problem, retired: Flags) -> None:
         """Take on appended experts or actions."""
         self.algorithm.require("takes_new_members", "new experts or actions")
-        saved, old = self._export_to_fit(problem, self.engine.learner, PICKED, first, now), self.engine
+        old, form = self.engine, max(PICKED, self.engine.ledger.rounds.form())
+        self._seal_to_fit(problem, form)
         learner = self.algorithm.resize(old.learner, problem, retired)
         delay = new_delay_model(problem.actions)
         assign(delay.export_state(), old.ledger.delay.export_state(), resizing=True)
-        ledger = self._ledger_with(saved, learner, problem, resizing=True)._replace(delay=delay)
+        ledger = self._resized(problem, old.learner, learner, form)._replace(delay=delay)
         sampler = new_sampler(0, problem.experts, problem.actions)
         assign(sampler.export_state(), old.sampler.export_state(), resizing=True)
         evidence = verdict.resize(self.tracker.evidence, problem.experts, problem.actions)
         # Everything is built first, so that an interrupt cannot leave parts of different sizes.
-        engine = old._replace(learner=learner, sampler=sampler, ledger=ledger)
-        self.engine, self.pinned, self.problem, self.tracker.evidence = engine, None, problem, evidence
-        self.tracker.preview = None
-        self.pause()
+        self.problem, self.tracker.evidence, self.tracker.preview = problem, evidence, None
+        self._replace(learner=learner, sampler=sampler, ledger=ledger)
         self.set_floors(padded(old.sampler.floors, (problem.experts,)))
 
-    def load_decisions(self, saved: State, learner: Any, *, resizing: bool = False) -> None:
-        self._replace(ledger=self._ledger_with(saved, learner, self.problem, resizing=resizing))
+    def export_decisions(self, *, pages: bool) -> State:
+        """Return the remembered decisions. Without `pages`, return only those that follow the last page."""
+        ledger, decisions = self.engine.ledger, int(self.counts["decisions"])
+        self.tracker.catch_up(ledger)
+        self.pages.seal(decisions)
+        saved = buffers.export_decisions(ledger, self.engine.learner, self.first_in_ring(), self.pages.sealed)
+        if pages:
+            if (first := self.first_remembered()) != self.first_in_ring():
+                first = min(first, self.pages.sealed)
+                saved["entries"] = self.pages.entries(np.arange(first, decisions))
+            saved["pages"] = self.pages.export_state()
+        return saved | {"page_bits": self.pages.bits}
+
+    def load_decisions(self, saved: State) -> None:
+        """Take the `saved` decisions, once the ledger's counts and cursor have been loaded."""
+        ledger, learner, decisions = self.engine.ledger, self.engine.learner, int(self.counts["decisions"])
+        rounds = buffers.import_decisions(saved, ledger, learner, self.problem, ledger.rounds.memos.shape[1])
+        first, bits = decisions - len(saved["entries"]["time"]), saved.get("page_bits", self.pages.bits)
+        span = decisions - min(first, int(self.cursor["oldest_pending"]))
+        self._replace(
+            ledger=ledger._replace(rounds=rounds, pages=new_table(bits, (span >> bits) + MIN_TABLE))
+        )
+        self.pages.start(first, saved.get("pages"))
+        self.tracker.counted = int(self.cursor["oldest_pending"])
 
     def set_retired(self, retired: Flags) -> None:
         self._replace(retired=retired.copy() if retired.any() else NONE_RETIRED)
@@ -150,24 +206,35 @@ class EngineDriver:
         self.engine.sampler.floors[:] = floors
         self.engine.sampler.reserved[FLOORS] = floors.sum()
 
-    def _ledger_with(self, saved: State, learner: Any, problem: Problem, *, resizing: bool) -> Ledger:
-        """Return the ledger with new buffers, which suit `problem` and hold the `saved` decisions."""
-        ledger, memo = self.engine.ledger, self.algorithm.memo_size(problem)
-        rounds = buffers.import_decisions(saved, ledger, learner, problem, memo, resizing=resizing)
-        ledger.policy["max_span"] = buffers.max_span(problem, memo, rounds.form())
-        return ledger._replace(rounds=rounds)
+    def _seal_to_fit(self, problem: Problem, form: int) -> int:
+        """Return the most slots that a ring for `problem` and `form` may have. If they would be full, free half."""
+        self.tracker.catch_up(self.engine.ledger)
+        bits = buffers.ring_bits(problem, self.algorithm.memo_size(problem), form)
+        most, decisions = 1 << max(bits, self.pages.bits + 1), int(self.counts["decisions"])
+        if decisions - max(self.tracker.counted, self.pages.sealed) >= most:
+            self.pages.seal(decisions - most // 2)
+        self.pages.trim(may_write=True)
+        return most
 
-    def _export_to_fit(self, problem: Problem, learner: Any, form: int, first: int, now: float) -> State:
-        """Return the decisions, for buffers that suit `problem` and `form`. If fewer fit, evict the oldest."""
+    def _evict(self, now: float) -> None:
+        """Let the next decision evict those that no longer fit, after a warning."""
         ledger = self.engine.ledger
-        form = max(form, ledger.rounds.form())
-        ledger.policy["max_span"] = buffers.max_span(problem, self.algorithm.memo_size(problem), form)
-        if self.counts["decisions"] - self.cursor["oldest_pending"] > ledger.policy["max_span"]:
+        ledger.policy["first_kept"] = self.pages.first_that_fits()
+        if self._alarm.would_evict(ledger):
             self.close_windows(now)
-        self.tracker.catch_up(ledger)
-        return buffers.export_decisions(ledger, learner, first) | {"form": form}
+            self._alarm.check(ledger, now)
+
+    def _resized(self, problem: Problem, old: Any, new: Any, form: int) -> Ledger:
+        """Return the ledger with a ring that suits `problem` and `form`. The learners name the memos' parts."""
+        ledger, memo = self.engine.ledger, self.algorithm.memo_size(problem)
+        saved = buffers.export_decisions(ledger, old, self.first_in_ring(), self.pages.sealed) | {
+            "form": form
+        }
+        return ledger._replace(
+            rounds=buffers.import_decisions(saved, ledger, new, problem, memo, resizing=True)
+        )
 
     def _replace(self, **parts: Any) -> None:
-        self.engine = self.engine._replace(**parts)
-        self.pinned = None
+        self.engine, self.pinned = self.engine._replace(**parts), None
+        self.pages.attach(self.engine.ledger, self.engine.learner)
         self.pause()

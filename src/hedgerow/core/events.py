@@ -34,10 +34,11 @@ class DecisionsMade(Event, tag="decisions"):
     ids: list[tuple[str, str] | None]  # Each row has its caller's id and its fingerprint, unless no row has.
     actions: Array
     probabilities: Array
+    distributions: Array = None  # [B, K or 0] They are given if a copy of the learner made the decisions.
 
 
 class OutcomesRecorded(Event, tag="outcomes"):
-    """The accepted outcomes, as losses in [0, 1] or NaN for a cancellation, and counts of the other receipts."""
+    """Outcomes, as losses in [0, 1] or NaN for a cancellation, and counts of those that were refused and left out."""
 
     numbers: Array
     losses: Array
@@ -45,6 +46,12 @@ class OutcomesRecorded(Event, tag="outcomes"):
     repeats: dict[str, int] = {}
     # Each late report has its decision's number, its action or -1 if that is forgotten, and its loss.
     late: list[tuple[int, int, float]] = []
+
+
+class RowsLearned(Event, tag="rows"):
+    """A warm start. Each batch has the advice, the actions, their probabilities and their losses."""
+
+    batches: list[tuple[Array, Array, Array, Array]] | None  # A very long log is left out.
 
 
 class ExpertAdded(Event, tag="add-expert"):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow.core.pages import Pages
 from hedgerow.kernels.arrays import Floats, Records
 from hedgerow.kernels.compiler.jit import bind
 from hedgerow.kernels.delay import reported_shares
@@ -15,7 +16,9 @@ from hedgerow.kernels.ledger import PENDING, SKIPPED, Ledger
 WIDTH = 5  # An interval is about this wide, divided by the square root of its rounds.
 MAX_PENDING_SHARE = 0.25  # At most this share of the counted rounds may be taken at their worst case.
 MAX_LAG = 256  # Exploring is aimed by a preview once the evidence is this many decisions behind the learner.
-MAX_PREVIEW_STEP = 65_536  # With this limit, no review stalls a request for long.
+# A review adds at most the first number of decisions to the preview, so that no request waits long. If that
+# leaves it behind, the next review comes after the second.
+MAX_PREVIEW_STEP, SHORT_WAIT = 6144, 2048
 
 
 class EvidenceTracker:
@@ -25,7 +28,8 @@ class EvidenceTracker:
     in which silence counts as the default. No figure that a user sees comes from it.
     """
 
-    def __init__(self, evidence: Evidence, default: float, forecasts: bool) -> None:
+    def __init__(self, evidence: Evidence, pages: Pages, default: float, forecasts: bool) -> None:
+        self._pages = pages
         self.evidence, self.counted, self._default, self._forecasts = evidence, 0, default, forecasts
         self.preview: Evidence | None = None
         self.previewed = self.preview_expires = 0
@@ -38,16 +42,16 @@ class EvidenceTracker:
     def catch_up(self, ledger: Ledger) -> None:
         """Count the decisions before the oldest pending one, which frees their slots in the buffers."""
         if self.counted < (oldest := int(ledger.cursor["oldest_pending"])):
-            how = self._counting(CLOSED)
-            self._count = self._count or bind(count, self.evidence, ledger.rounds, 0, 0, how)
             # Ctrl-C is raised as the compiled call returns, so a cursor that moved after it could count twice.
             first, self.counted = self.counted, oldest
-            self._count(self.evidence, ledger.rounds, first, oldest, how)
+            self._add(self.evidence, ledger, first, oldest, self._counting(CLOSED))
+            self._pages.release(oldest)
 
-    def look_ahead(self, ledger: Ledger, *, is_exploring: bool) -> None:
+    def look_ahead(self, ledger: Ledger, *, is_exploring: bool) -> float:
         """Bring the preview up to the decisions that the learner has learned, or drop it if it is not needed.
 
         It starts afresh once the evidence has passed the last decision that explored, in case the two disagree.
+        Return the most decisions that may pass before the next call.
         """
         self.catch_up(ledger)
         stop = int(ledger.cursor["next_turn"] if ledger.policy["presumes"] else ledger.counts["decisions"])
@@ -63,20 +67,33 @@ class EvidenceTracker:
                 self.preview_expires = int(ledger.counts["decisions"])
             first = self.previewed
             self.previewed = min(max(stop, first), first + MAX_PREVIEW_STEP)
-            count(self.preview, ledger.rounds, first, self.previewed, self._counting(PRESUMING))
+            for run in self._pages.runs(np.arange(first, self.previewed)):
+                self._add(
+                    self.preview, ledger, first + run.start, first + run.stop, self._counting(PRESUMING)
+                )
+        return SHORT_WAIT if self.preview and self.previewed < stop else math.inf
 
     def current(self, ledger: Ledger) -> Evidence:
         """Return a copy whose estimates use every reward so far, and whose bounds use as many as narrow them."""
         self.catch_up(ledger)
-        result, numbers = self.evidence.copy(), np.arange(self.counted, ledger.counts["decisions"])
+        result = self.evidence.copy()
+        numbers, unbroken = self._pages.sample(self.counted, int(ledger.counts["decisions"]))
         if len(numbers):
-            entries = ledger.rounds.entry(numbers)
-            bounded = _worth_bounding(entries["status"] == PENDING, int(result.totals[0]["rounds"]))
+            entries = self._pages.entries(numbers)
+            bounded = _worth_bounding(
+                entries["status"][:unbroken] == PENDING, int(result.totals[0]["rounds"])
+            )
             exposures = _exposures(ledger, numbers, entries)
             more = max(bounded, len(np.trim_zeros(exposures, "b")))
-            how = self._counting(PEEKING)._replace(bounded=self.counted + bounded, exposures=exposures)
-            count(result, ledger.rounds, self.counted, self.counted + more, how)
+            how = self._counting(PEEKING)._replace(bounded=self.counted + bounded)
+            for run in self._pages.runs(numbers[:more]):
+                start, stop = int(numbers[run.start]), int(numbers[run.stop - 1]) + 1
+                self._add(result, ledger, start, stop, how._replace(exposures=exposures[run]))
         return result
+
+    def _add(self, evidence: Evidence, ledger: Ledger, start: int, stop: int, how: Counting) -> None:
+        self._count = self._count or bind(count, evidence, ledger.rounds, ledger.pages, 0, 0, how)
+        self._count(evidence, ledger.rounds, ledger.pages, start, stop, how)
 
     def _counting(self, mode: int) -> Counting:
         return Counting(

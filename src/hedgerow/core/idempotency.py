@@ -19,6 +19,7 @@ from hedgerow.kernels.stream import IDS, seed_sequence
 
 MAX_ID_LENGTH = 256
 OWN_IDS = 2**40  # Callers may not choose this many ids, from `first` on.
+GENERATION_STEP = int(2**51 * 0.6180339887)  # The golden ratio keeps all its multiples far apart.
 NEW = -1  # This stands for a decision's number when a request is no retry.
 
 Identity = tuple[str, str] | None  # These are the caller's id, if it gave one, and the request's fingerprint.
@@ -28,12 +29,13 @@ class IdResolver:
     """Finds the decision that an id names. A caller's 7 and "7" are one id.
 
     The bandit's own id for a decision is `first` plus its number. `first` comes from the seed, so that a reward
-    meant for another bandit is unknown here, and it is small enough for JSON.
+    meant for another bandit is unknown here, and it is small enough for JSON. A store that has deleted bandits
+    gives its new ones a later `generation`, whose ids differ even if the seed is the same.
     """
 
-    def __init__(self, seed: int, records: DecisionStore) -> None:
-        self.first = 2**52 + int(seed_sequence(seed, IDS).generate_state(1, np.uint64)[0]) % 2**51
-        self._records = records
+    def __init__(self, seed: int, records: DecisionStore, generation: int = 0) -> None:
+        start = int(seed_sequence(seed, IDS).generate_state(1, np.uint64)[0]) + generation * GENERATION_STEP
+        self.first, self.generation, self._records = 2**52 + start % 2**51, generation, records
 
     def key(self, id: Any) -> str | int:
         """Return the decision's number for one of the bandit's own ids, and any other id as text."""

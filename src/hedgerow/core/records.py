@@ -1,4 +1,4 @@
-"""Where the records of decisions live. This is all that differs between a bandit in memory and a stored one."""
+"""Where the records of decisions live. Only this and its pages differ between a bandit in memory and a stored one."""
 
 import math
 from collections import OrderedDict
@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hedgerow.core.driver import EngineDriver
+from hedgerow.core.pages import Pages
 from hedgerow.kernels.arrays import Integers, Records
 from hedgerow.kernels.ledger import DISCARDED
 
-# A store keeps records in exactly this layout.
 RECORD = np.dtype(
     [("time", "<f8"), ("action", "<i4"), ("probability", "<f8"), ("status", "i1"), ("loss", "<f8")]
 )
@@ -28,37 +28,36 @@ class IdRecord(NamedTuple):
 class DecisionStore:
     """Recent decisions and their callers' ids, in memory. Older ones are forgotten, unless a subclass keeps them."""
 
+    pages = Pages
     max_batch_bytes = math.inf
 
-    def __init__(self, driver: EngineDriver, remember: int) -> None:
-        self.driver, self.remember = driver, remember
+    def __init__(self, driver: EngineDriver) -> None:
+        self.driver = driver
         self.ids: OrderedDict[str, IdRecord] = OrderedDict()  # These are in the order of their decisions.
-        self.archived = 0  # The decisions before this one have been moved out of memory.
 
-    def first_needed(self) -> int:
-        """Return the oldest decision that is pending or among the last `remember`."""
-        recent = int(self.driver.counts["decisions"]) - self.remember
-        return max(min(int(self.driver.cursor["oldest_pending"]), recent), 0)
-
-    def first_in_memory(self) -> int:
-        return self.first_needed()
+    def first_known(self) -> int:
+        return self.driver.first_remembered()
 
     def find(self, keys: Collection[str]) -> dict[str, IdRecord]:
         """Return the records of those of these ids that are known."""
         return {key: self.ids[key] for key in keys if key in self.ids}
+
+    def remembered_ids(self) -> dict[str, IdRecord]:
+        """Return the ids that a saved bandit holds, in the order of their decisions."""
+        self.trim_ids()
+        return self.ids
 
     def fetch(self, numbers: Integers, kept_from: Any = math.inf) -> Records:
         """Return the records of these decisions, or FORGOTTEN for those that are gone.
 
         A decision is not gone if it is from `kept_from` on, which may differ for each.
         """
-        entries = self.driver.engine.ledger.rounds.entry(numbers)
-        records: Records = entries[list(RECORD.names or ())].astype(RECORD)
-        records[numbers < np.minimum(self.first_in_memory(), kept_from)] = FORGOTTEN
+        records: Records = self.driver.pages.entries(numbers)[list(RECORD.names or ())].astype(RECORD)
+        records[numbers < np.minimum(self.first_known(), kept_from)] = FORGOTTEN
         return records
 
     def trim_ids(self) -> None:
-        """Drop from memory the ids of the decisions that have left it."""
-        first = self.first_in_memory()
+        """Drop from memory the ids of the decisions that are forgotten."""
+        first = self.first_known()
         while self.ids and next(iter(self.ids.values())).number < first:
             self.ids.popitem(last=False)

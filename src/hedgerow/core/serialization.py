@@ -15,6 +15,7 @@ from hedgerow import migrations
 from hedgerow.algorithms import lookup
 from hedgerow.algorithms.state import learner_state
 from hedgerow.core import buffers
+from hedgerow.core.idempotency import IdResolver
 from hedgerow.core.names import NameIndex
 from hedgerow.core.records import DecisionStore, IdRecord
 from hedgerow.core.settings import Settings
@@ -58,12 +59,11 @@ def components(state: BanditState) -> dict[str, State]:
     }
 
 
-def export_state(state: BanditState) -> State:
-    engine, first = state.driver.engine, state.records.first_in_memory()
-    state.records.trim_ids()
-    state.driver.tracker.catch_up(engine.ledger)
-    saved: State = components(state)
-    saved["decisions"] = buffers.export_decisions(engine.ledger, engine.learner, first)
+def export_state(state: BanditState, *, pages: bool = True) -> State:
+    """Without `pages`, leave out the pages and the ids, which a store has in its tables."""
+    decisions = state.driver.export_decisions(pages=pages)
+    saved: State = components(state) | {"decisions": decisions}
+    ids = state.records.remembered_ids() if pages else {}
     saved["learner"]["memos"] = saved["decisions"]["whole"].pop("memos")  # They migrate with their learner.
     if (tracker := state.driver.tracker).preview:
         evidence = tracker.preview.export_state()
@@ -75,7 +75,8 @@ def export_state(state: BanditState) -> State:
     return saved | {
         "format": FORMAT,
         "definition": definition(state),
-        "ids": [(key, *record) for key, record in state.records.ids.items()],
+        "ids": [(key, *record) for key, record in ids.items()],
+        "generation": state.ids.generation,
         "repeats": dict(state.repeats),
         "in_losses": state.in_losses,
         "next_reallocation": state.next_reallocation,
@@ -102,19 +103,18 @@ def import_state(saved: State, clock: Clock | None, store: type[DecisionStore]) 
     decisions["whole"]["memos"] = parts["learner"].pop("memos")
     tracker.evidence = shaped_like(parts["evidence"], tracker.evidence)
     assign(components(state), parts)
-    tracker.counted = int(driver.cursor["oldest_pending"])
     # The preview only aims the exploring, so one of another version is made afresh.
     if (preview := saved.get("preview")) and preview["evidence"]["version"] == parts["evidence"]["version"]:
         tracker.preview = shaped_like(preview["evidence"], tracker.evidence)
         assign(tracker.preview.export_state(), preview["evidence"])
         tracker.previewed, tracker.preview_expires = preview["stop"], preview["expires"]
-    driver.load_decisions(decisions, driver.engine.learner)
+    driver.load_decisions(decisions)
     driver.set_floors(np.array(given["floors"] or 0.0))
     if state.experts:
         driver.set_retired(state.experts.retired)
     state.set_names(state.actions, state.experts)
     state.records.ids.update((key, IdRecord(number, digest)) for key, number, digest in saved["ids"])
-    state.records.archived = state.decisions - len(decisions["entries"]["time"])
+    state.ids = IdResolver(state.seed, state.records, saved.get("generation", 0))
     state.repeats.update(saved["repeats"])
     state.in_losses, state.next_reallocation = saved["in_losses"], saved["next_reallocation"]
     if clock is None:  # A system clock that was set back must not hold the windows open.
@@ -122,14 +122,14 @@ def import_state(saved: State, clock: Clock | None, store: type[DecisionStore]) 
     return state
 
 
-def write(state: BanditState, file: IO[bytes]) -> None:
-    arrays = dict(take_arrays(header := export_state(state)))
+def write(state: BanditState, file: IO[bytes], *, pages: bool = True) -> None:
+    arrays = dict(take_arrays(header := export_state(state, pages=pages)))
     text = msgspec.json.encode(header | {"arrays": list(arrays)})  # With this list, a lost array is noticed.
     np.savez(file, allow_pickle=False, header=np.frombuffer(text, np.uint8), **arrays)
 
 
-def to_bytes(state: BanditState) -> bytes:
-    write(state, file := io.BytesIO())
+def to_bytes(state: BanditState, *, pages: bool = True) -> bytes:
+    write(state, file := io.BytesIO(), pages=pages)
     return file.getvalue()
 
 

@@ -26,7 +26,7 @@ class Settings:
     bounds: tuple[float, float] = (0.0, 1.0)
     window: Any = DAY
     missing: Any = "worst"
-    max_pending: int = 1_000_000
+    max_pending: int | None = None
     remember: int = 100_000
     incumbent: Name | None = None
     tolerance: Any = "auto"
@@ -46,7 +46,8 @@ class Settings:
             self.missing = checks.number("missing", self.missing, low, high)
         elif self.missing not in ("worst", "discard"):
             raise InputError(f"missing must be 'worst', 'discard' or a reward, not {self.missing!r}")
-        self.max_pending = checks.whole("max_pending", self.max_pending, 1, 2**30)
+        if self.max_pending is not None:
+            self.max_pending = checks.whole("max_pending", self.max_pending, 1, 2**30)
         self.remember = checks.whole("remember", self.remember, 1, 2**30)
         self.tolerance = checked_tolerance(self.tolerance)
         self.confidence = checked_confidence(self.confidence)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.algorithms import Algorithm, Problem
+from hedgerow.core.batches import ParsedBatch
 from hedgerow.core.driver import EngineDriver
 from hedgerow.core.events import DecisionsMade, Event, OutcomesRecorded
 from hedgerow.core.idempotency import NEW, OWN_IDS, Identity, IdResolver, repeat_receipt
@@ -19,7 +20,7 @@ from hedgerow.core.records import DecisionStore, IdRecord
 from hedgerow.core.requests import Cancellation, Outcome, OutcomeBatch, Request, RequestBatch
 from hedgerow.core.settings import Settings
 from hedgerow.core.types import Counts, Decision, Decisions, Name, Receipt
-from hedgerow.errors import HorizonError, InputError, UnsupportedError
+from hedgerow.errors import HorizonError, UnsupportedError
 from hedgerow.kernels import engine
 from hedgerow.kernels.arrays import Flags, Floats, Integers
 from hedgerow.verdict import Leaderboard
@@ -50,8 +51,8 @@ class BanditState:
         incumbent = self.incumbent()
         settings.incumbent = None if incumbent is None else self.weighed.names[incumbent]
         problem = Problem(len(self.weighed), len(actions), experts is not None, priors)
-        self.driver = EngineDriver(algorithm, problem, settings, seed, incumbent)
-        self.records = store(self.driver, settings.remember)
+        self.driver = EngineDriver(algorithm, problem, settings, seed, incumbent, store.pages)
+        self.records = store(self.driver)
         self.ids = IdResolver(seed, self.records)
         self.repeats: Counter[str] = Counter()  # This counts the receipts other than "accepted".
         self.in_losses = False  # Outcomes have been reported as losses, so they are shown that way.
@@ -88,25 +89,11 @@ class BanditState:
 
     def decide_many(self, batch: RequestBatch) -> Decisions:
         """Decide every request in the batch, or none."""
-        advice = self.parser.batch(batch.advice)
-        masks, first = self.parser.masks(batch.eligible, len(advice)), self.ids.first + self.decisions
-        identities, numbers = self.ids.identify_many(batch.ids, advice, masks)
-        eligible = self.parser.eligible_batch(masks, new := numbers == NEW)
-        if advice.nbytes + eligible.nbytes > (most := self.records.max_batch_bytes):
-            raise InputError(f"a stored batch holds at most {most / 2**20:.0f} MB of advice")
-        if batch.ids is None:
-            actions, probabilities = self.decide_parsed(advice, eligible, [])
-            return Decisions(first + np.arange(len(advice)), self.actions.array[actions], probabilities)
-        actions, probabilities = np.zeros(len(advice), np.int64), np.zeros(len(advice))
-        if not new.all():
-            earlier = self.records.fetch(numbers[~new])
-            actions[~new], probabilities[~new] = earlier["action"], earlier["probability"]
-        identities = [identity for identity, is_new in zip(identities, new, strict=True) if is_new]
-        actions[new], probabilities[new] = self.decide_parsed(advice[new], eligible[new], identities)
-        unnamed = [row for row, id in enumerate(batch.ids) if id is None]
-        ids = np.array(batch.ids if isinstance(batch.ids, np.ndarray) else list(batch.ids), object)
-        ids[unnamed] = (first - 1 + new.cumsum())[unnamed]
-        return Decisions(ids, self.actions.array[actions], probabilities)
+        parsed, first = self.parse_requests(batch), self.decisions
+        return parsed.answer(first, *self.decide_parsed(parsed.advice, parsed.eligible, parsed.identities))
+
+    def parse_requests(self, batch: RequestBatch) -> ParsedBatch:
+        return ParsedBatch(batch, self.parser, self.ids, self.records)
 
     def decide_parsed(
         self,
@@ -114,13 +101,18 @@ class BanditState:
         eligible: Flags,
         identities: list[Identity],
         answers: tuple[Integers, Floats] | None = None,
+        distributions: Floats | None = None,
     ) -> tuple[Integers, Floats]:
-        """Decide new, valid requests. A replay gives the `answers` that were acknowledged, and they stand."""
+        """Decide new, valid requests. A replay gives the `answers` that were acknowledged, and they stand.
+
+        So do the `distributions` of answers that a copy of the learner drew.
+        """
+        known = np.zeros((len(advice), 0)) if distributions is None else distributions
         actions, probabilities = answers or (np.zeros(len(advice), np.int64), np.zeros(len(advice)))
         first, done, now = self.decisions, 0, self.now()
         while done < len(advice):
             self._make_room(engine.form_needed(advice[0], eligible[0]), len(advice) - done, now)
-            rest = advice[done:], eligible[done:], now, actions[done:], probabilities[done:]
+            rest = advice[done:], eligible[done:], now, actions[done:], probabilities[done:], known[done:]
             done += engine.decide_many(self.driver.pin(), *rest)
         for number, identity in enumerate(identities, first):
             if identity:
@@ -135,19 +127,28 @@ class BanditState:
         if type(id) is not int or not 0 <= (number := id - self.ids.first) < OWN_IDS:
             number = self.ids.number(id, self.decisions)
         record = (driver := self.driver).record or driver.bind_record()
-        accepted = record(driver.pinned or driver.pin(), number, loss, self.clock() + self.epoch)
+        while (
+            accepted := record(driver.pinned or driver.pin(), number, loss, self.clock() + self.epoch)
+        ) < 0:
+            driver.load_pages(np.array([number]))
         if accepted and self.events is None:
             self.in_losses |= in_losses
             return ACCEPTED
         numbers = np.array([number if accepted else self.ids.number(id, self.decisions)])
-        return self._receipts(numbers, np.array([loss]), np.array([accepted]), in_losses)[0]
+        return self._receipts(numbers, np.array([loss]), np.array([accepted > 0]), in_losses)[0]
 
     def record_many(self, batch: OutcomeBatch) -> list[Receipt]:
         """Record every outcome in the batch in turn, or none if an id is unknown or a value is invalid."""
+        parsed = self.parse_outcomes(batch)
+        return (
+            self.record_parsed(parsed.numbers, parsed.losses, parsed.in_losses) if len(parsed.numbers) else []
+        )
+
+    def parse_outcomes(self, batch: OutcomeBatch) -> OutcomesRecorded:
         numbers = self.ids.numbers(batch.ids, self.decisions)
         losses = self.settings.losses(batch.rewards, batch.losses, len(numbers))
         in_losses = batch.losses is not None and any(loss is not None for loss in batch.losses)
-        return self.record_parsed(numbers, losses, in_losses)
+        return OutcomesRecorded(numbers, losses, in_losses)
 
     def record_parsed(self, numbers: Integers, losses: Floats, in_losses: bool) -> list[Receipt]:
         accepted = self.driver.record_many(numbers, losses, self.now())
@@ -171,9 +172,7 @@ class BanditState:
 
     def close_windows(self) -> bool:
         """Close the decisions whose window has passed, and return whether there were any."""
-        if is_overdue := self.driver.engine.ledger.is_overdue(now := self.now()):
-            self.driver.close_windows(now)
-        return is_overdue
+        return self.driver.close_windows(self.now())
 
     def weights(self) -> Floats:
         self.close_windows()
@@ -235,20 +234,18 @@ class BanditState:
             if decisions >= self.next_reallocation:
                 self._review(now)
             until = min(until, self.next_reallocation)
-        self.driver.make_room(form, self.records.first_in_memory(), until, now)
+        self.driver.make_room(form, until, now)
 
     def _review(self, now: float) -> None:
         """Choose the candidate for a verdict, and aim the exploring."""
         driver, explore = self.driver, self.algorithm.exploring(self.settings.explore)
-        ledger, sampler = driver.engine.ledger, driver.engine.sampler
+        sampler = driver.engine.sampler
         # A look may have closed these windows already, and that must make no difference.
-        if ledger.is_overdue(now):
-            driver.close_windows(now)
-        driver.tracker.look_ahead(ledger, is_exploring=bool(sampler.needs.any()))
+        driver.close_windows(now)
+        wait = driver.tracker.look_ahead(driver.engine.ledger, is_exploring=bool(sampler.needs.any()))
         running, rewarded = ~self.weighed.retired, driver.counts["rewarded"]
-        self.next_reallocation = review(
-            driver.tracker.copies, running, self.decisions, rewarded, explore, sampler
-        )
+        due = review(driver.tracker.copies, running, self.decisions, rewarded, explore, sampler)
+        self.next_reallocation = int(min(due, self.decisions + wait))
 
     def _emit_decisions(
         self, first: int, advice: Any, eligible: Flags, ids: list[Any], *answers: Any

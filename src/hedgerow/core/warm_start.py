@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow.algorithms.state import arrays_in
-from hedgerow.core import serialization
-from hedgerow.core.events import StateReplaced
 from hedgerow.core.names import NameIndex
+from hedgerow.core.offline import Rows, learn_rows
 from hedgerow.core.state import BanditState
 from hedgerow.data.logs.advice import advised_batches
 from hedgerow.data.logs.batch import Batch
@@ -18,10 +16,7 @@ from hedgerow.data.logs.options import LogOptions
 from hedgerow.data.logs.selection import PolicySelector
 from hedgerow.data.logs.sources import open_log
 from hedgerow.errors import InputError, UnsupportedError
-from hedgerow.kernels.advice import ASLEEP, PICKED, SOFT
-from hedgerow.kernels.offline import learn_offline
-from hedgerow.kernels.rounds import new_rounds
-from hedgerow.kernels.sampler import new_sampler
+from hedgerow.kernels.advice import ASLEEP
 
 Advised = Iterator[tuple[Batch, NDArray[Any]]]
 
@@ -49,16 +44,7 @@ def warm_start(
         rows: Advised = ((batch, np.zeros((len(batch), 0), np.int64)) for batch in source.batches())
     else:
         rows = _by_position(source, _policies_by_position(policies, experts, actions), experts)
-    backup = [(array, array.copy()) for _, array in arrays_in(state.driver.engine.learner)]
-    try:
-        learned = _learn(state, source, rows)
-    except BaseException:
-        for array, before in backup:
-            array[...] = before
-        raise
-    if state.events is not None:
-        state.emit(StateReplaced(serialization.to_bytes(state)))
-    return {"learned": learned, **source.skipped}
+    return {"learned": learn_rows(state, _weighted(source, rows, len(actions))), **source.skipped}
 
 
 def _policies_by_position(policies: Any, experts: NameIndex, actions: NameIndex) -> dict[int, Any]:
@@ -91,19 +77,12 @@ def _by_position(log: Log, policies: dict[int, Any], experts: NameIndex) -> Advi
         yield batch, everyone
 
 
-def _learn(state: BanditState, log: Log, rows: Advised) -> int:
-    problem, (worst, best), learned = state.driver.problem, log.bounds, 0
-    memo, sampler = state.algorithm.memo_size(problem), new_sampler(0, problem.experts, problem.actions)
-    engine = state.driver.engine
-    learner = state.algorithm.offline_learner(engine.learner)
+def _weighted(log: Log, rows: Advised, actions: int) -> Iterator[Rows]:
+    (worst, best), learned = log.bounds, 0
     for batch, given in rows:
-        form = SOFT if given.ndim == 3 else PICKED
-        scratch = new_rounds(1, 0, problem.experts, problem.actions, memo, form)
         # One huge weight would slow the learner for good, so none may exceed the noise of the rows before it.
-        heaviest = 2 * problem.actions + np.sqrt(learned + np.arange(len(batch))) / 4
+        heaviest = 2 * actions + np.sqrt(learned + np.arange(len(batch))) / 4
         probabilities = np.maximum(batch.rows["probability"].to_numpy(), 1 / heaviest)
         losses = ((best - batch.rows["reward"].to_numpy()) / (best - worst)).clip(0, 1)
-        actions = batch.rows["code"].to_numpy().astype(np.int64)
-        learn_offline(learner, scratch, sampler, engine.retired, given, actions, probabilities, losses)
+        yield given, batch.rows["code"].to_numpy().astype(np.int64), probabilities, losses
         learned += len(batch)
-    return learned

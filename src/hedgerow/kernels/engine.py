@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from hedgerow.kernels.advice import PICKED, PLAIN, SOFT, Advice
-from hedgerow.kernels.arrays import Flags, Floats, Integers, Picks
+from hedgerow.kernels.arrays import Flags, Floats, Integers, Picks, copy
 from hedgerow.kernels.compiler.jit import compiled, entry, kernel, short_entry
-from hedgerow.kernels.ledger import Ledger
+from hedgerow.kernels.ledger import BLOCKED, Ledger
 from hedgerow.kernels.rounds import CompiledLearner
 from hedgerow.kernels.sampler import Sampler
 from hedgerow.kernels.validate import INVALID, take_advice
 
-# These stand in place of a decision's number, and mean that nothing has changed. INVALID is the third.
-PAUSED, NO_ROOM_FOR_FORM = -2, -3
+# These stand in place of a decision's number, and mean that none was made. INVALID is the third.
+PAUSED, NO_ROOM = -2, -3
 
 
 @kernel
@@ -33,14 +33,15 @@ class Engine(NamedTuple):
     def decide(self, given: NDArray[Any], eligible: Flags, now: float) -> tuple[int, int, float]:
         ledger, rounds, number = self.ledger, self.ledger.rounds, self.ledger.counts["decisions"]
         if form_needed(given, eligible) > rounds.form():
-            return NO_ROOM_FOR_FORM, 0, 0.0
+            return NO_ROOM, 0, 0.0
         if number >= self.pause_at[0]:
             return PAUSED, 0, 0.0
         # The advice goes into a free slot, where it changes nothing until the decision is opened.
-        form = rounds.store_advice(number, given, len(self.sampler.mixture), self.retired, eligible)
+        form = rounds.store_advice(number, given, self.retired, eligible)
         if form == INVALID:
             return INVALID, 0, 0.0
-        ledger.expire(self.learner, now, 1)
+        if not ledger.expire(self.learner, now, 1) or not ledger.can_take_turns():
+            return NO_ROOM, 0, 0.0
         ledger.learn_in_turn(self.learner)
         action, probability = rounds.decide(number, form, eligible, self.learner, self.sampler)
         ledger.open()
@@ -55,18 +56,32 @@ def decide(engine: Engine, given: NDArray[Any], eligible: Flags, now: float) -> 
 
 @entry
 def decide_many(
-    engine: Engine, given: NDArray[Any], eligible: Flags, now: float, actions: Integers, probabilities: Floats
+    engine: Engine,
+    given: NDArray[Any],
+    eligible: Flags,
+    now: float,
+    actions: Integers,
+    probabilities: Floats,
+    distributions: Floats,
 ) -> int:
     """Decide the rows in turn, and return how many were decided before one was refused.
 
-    A row that already has a probability keeps it, and its action.
+    A row that already has a probability keeps it, and its action, and its distribution if `distributions` has
+    columns. Otherwise all three are filled in.
     """
+    rounds = engine.ledger.rounds
     for row in range(len(actions)):
         engine.sampler.force(actions[row], probabilities[row])
         number, action, probability = engine.decide(given[row], eligible[row], now)
         engine.sampler.force(0, 0.0)
         if number < 0:
             return row
+        kept = rounds.distributions[rounds.slot(number)]
+        shared = min(len(kept), distributions.shape[1])
+        if probabilities[row]:
+            copy(distributions[row, :shared], kept)
+        else:
+            copy(kept[:shared], distributions[row])
         actions[row], probabilities[row] = action, probability
     return len(actions)
 
@@ -81,20 +96,30 @@ def first_invalid(given: NDArray[Any], actions: int, picks: Picks, shares: Float
 
 
 @short_entry
-def record(engine: Engine, number: int, loss: float, now: float) -> bool:
-    """Take a decision's loss, and return whether it was accepted. An unknown decision changes nothing."""
+def record(engine: Engine, number: int, loss: float, now: float) -> int:
+    """Take a decision's loss. Return whether it was accepted, or BLOCKED. An unknown decision changes nothing."""
     if not 0 <= number < engine.ledger.counts["decisions"]:
-        return False
-    engine.ledger.expire(engine.learner, now, 0)
+        return 0
+    if not engine.ledger.expire(engine.learner, now, 0):
+        return BLOCKED
     return engine.ledger.record(engine.learner, number, loss)
 
 
 @entry
-def record_many(engine: Engine, numbers: Integers, losses: Floats, now: float, accepted: Flags) -> None:
-    """Close the windows that have passed, and then take the losses of these known decisions."""
-    engine.ledger.expire(engine.learner, now, 0)
-    for row in range(len(numbers)):
-        accepted[row] = engine.ledger.record(engine.learner, numbers[row], losses[row])
+def record_many(engine: Engine, numbers: Integers, losses: Floats, now: float, accepted: Flags) -> int:
+    """Close the windows that have passed, and take these known decisions' losses.
+
+    Return how many were taken before it was blocked, or -1 if it was not.
+    """
+    for row in range(len(numbers) + 1):
+        if not engine.ledger.expire(engine.learner, now, 0):
+            return row
+        if row < len(numbers):
+            answer = engine.ledger.record(engine.learner, numbers[row], losses[row])
+            if answer == BLOCKED:
+                return row
+            accepted[row] = answer
+    return -1
 
 
 @entry

@@ -23,7 +23,7 @@ def learn_offline(
 ) -> None:
     """Learn each row in turn. `rounds` and `sampler` are scratch, and the advice must be valid."""
     for row in range(len(actions)):
-        form = rounds.store_advice(0, given[row], len(sampler.mixture), retired, retired[:0])
+        form = rounds.store_advice(0, given[row], retired, retired[:0])
         sampler.force(actions[row], probabilities[row])
         rounds.decide(0, form, retired[:0], learner, sampler)
         rounds.teach(0, learner, losses[row])

@@ -69,14 +69,15 @@ def revise(self: Any, round: Round, presumed: float, loss: float) -> None:
 
 @compiled
 class RoundBuffer(NamedTuple):
-    """Recent rounds in ring buffers, whose lengths are powers of two. Unused forms of advice take no room."""
+    """Recent rounds in ring buffers, whose capacities are powers of two. Unused forms of advice take no room."""
 
     entries: Records  # These small records may reach further back than the four arrays below.
-    picks: Picks  # [capacity, N]
-    shares: Floats  # [capacity, K, N]
-    memos: Floats  # [capacity, M]
-    distributions: Floats  # [capacity, K or 0] Each action's probability, or 0 where that is unknown.
+    picks: Picks  # [slots, N] The last slot is outside the ring, for a round that has been unpacked.
+    shares: Floats  # [slots, K, N]
+    memos: Floats  # [slots, M]
+    distributions: Floats  # [slots, K or 0] Each action's probability, or 0 where that is unknown.
     origin: int  # This round has slot 0 of those four arrays.
+    actions: int
     identity: Picks  # [N] The picks of PLAIN advice.
     scratch: Floats  # [N]
 
@@ -87,25 +88,27 @@ class RoundBuffer(NamedTuple):
     def entry(self, number: Any) -> Any:
         return self.entries[number & (len(self.entries) - 1)]
 
+    def capacity(self) -> int:
+        return len(self.memos) - 1
+
     def slot(self, number: Any) -> Any:
-        return (number - self.origin) & (len(self.memos) - 1)
+        return (number - self.origin) & (self.capacity() - 1)
 
     def advice(self, number: int, form: int) -> Advice:
-        slot = self.slot(number)
+        return self.advice_in(self.slot(number), form)
+
+    def advice_in(self, slot: int, form: Any) -> Advice:
         return Advice(form, self.identity if form == PLAIN else self.picks[slot], self.shares[slot])
 
-    def round(self, number: int) -> Round:
-        entry = self.entry(number)
-        advice = self.advice(number, np.int64(entry["form"]))  # type: ignore[arg-type]
-        return Round(advice, self.memos[self.slot(number)], np.int64(entry["action"]), entry["probability"])  # type: ignore[arg-type]
+    def round_in(self, slot: int, entry: Any) -> Round:
+        advice, action = self.advice_in(slot, np.int64(entry["form"])), np.int64(entry["action"])
+        return Round(advice, self.memos[slot], action, entry["probability"])  # type: ignore[arg-type]
 
-    def store_advice(
-        self, number: int, given: NDArray[Any], actions: int, retired: Flags, eligible: Flags
-    ) -> int:
+    def store_advice(self, number: int, given: NDArray[Any], retired: Flags, eligible: Flags) -> int:
         """Store a round's advice, which is empty when there are no experts. Return its form, or INVALID."""
         slot, restricted = self.slot(number), len(retired) + len(eligible) > 0
         if len(given):
-            form = take_advice(given, actions, self.picks[slot], self.shares[slot], self.scratch)
+            form = take_advice(given, self.actions, self.picks[slot], self.shares[slot], self.scratch)
         elif restricted:
             form = PICKED
             copy(self.identity, self.picks[slot])
@@ -125,6 +128,7 @@ class RoundBuffer(NamedTuple):
         if advice.anyone_awake():
             action, probability = learner.act(advice, self.memos[self.slot(number)], sampler)
         else:
+            fill(self.memos[self.slot(number)], 0.0)
             action, probability = sampler.draw_uniform(eligible)
         action, probability = sampler.unless_forced(action, probability)
         if len(drawn_from) and abs(drawn_from[action] - probability) > 1e-6 * probability:
@@ -135,7 +139,7 @@ class RoundBuffer(NamedTuple):
         return action, probability
 
     def teach(self, number: int, learner: CompiledLearner, loss: float) -> None:
-        round = self.round(number)
+        round = self.round_in(self.slot(number), self.entry(number))
         if round.advice.anyone_awake():
             learner.learn(round, loss)
 
@@ -157,13 +161,15 @@ def new_rounds(
 ) -> RoundBuffer:
     """Make room for `capacity` whole rounds with advice up to `form`, and for the entries of `history` rounds."""
     capacity = ring_length(capacity)
+    slots = capacity + 1
     return RoundBuffer(
         entries=np.zeros(max(ring_length(history), capacity), ENTRY),
-        picks=np.full((capacity, experts if form >= PICKED else 0), ASLEEP, np.int32),
-        shares=np.zeros((capacity, actions, experts) if form == SOFT else (capacity, 0, 0)),
-        memos=np.zeros((capacity, memo)),
-        distributions=np.zeros((capacity, distribution_size(experts, actions, form, memo))),
+        picks=np.full((slots, experts if form >= PICKED else 0), ASLEEP, np.int32),
+        shares=np.zeros((slots, actions, experts) if form == SOFT else (slots, 0, 0)),
+        memos=np.zeros((slots, memo)),
+        distributions=np.zeros((slots, distribution_size(experts, actions, form, memo))),
         origin=origin,
+        actions=actions,
         identity=np.arange(experts, dtype=np.int32),
         scratch=np.zeros(experts),
     )

@@ -96,7 +96,7 @@ def play(run: Run, start: int, stop: int) -> int:
     everyone = score.spoke[:0]
     for number in range(start, stop):
         changed = world.advance(number, score.cursor[PREVIOUS], stream)
-        form = rounds.store_advice(number, world.advice, len(world.losses), everyone, everyone)
+        form = rounds.store_advice(number, world.advice, everyone, everyone)
         if form == INVALID:
             return number
         action, _ = rounds.decide(number, form, everyone, learner, sampler)

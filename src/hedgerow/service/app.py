@@ -12,11 +12,11 @@ from starlette.types import Receive, Scope, Send
 
 from hedgerow.core.types import Receipt
 from hedgerow.errors import HedgerowError, InputError, UnknownBanditError
-from hedgerow.protocol import limits
 from hedgerow.protocol.messages import ErrorResponse, RewardResponse
 from hedgerow.protocol.statuses import status_of
 from hedgerow.service import routes  # noqa: F401 - Importing the routes registers them.
-from hedgerow.service.auth import AccessControl, Headers, HttpError
+from hedgerow.service.auth import AccessControl, HttpError
+from hedgerow.service.bodies import BodyReader
 from hedgerow.service.dashboard import routes as dashboard  # noqa: F401
 from hedgerow.service.registry import Registry
 from hedgerow.service.routing import ROUTES, Operation, Page, RouteContext
@@ -40,7 +40,7 @@ register_url_convertor("text", AnyText())
 
 class Service:
     def __init__(self, registry: Registry, token: str | None = None) -> None:
-        self.registry, self.access, self.waiting_bytes = registry, AccessControl(token), 0
+        self.registry, self.access, self.bodies = registry, AccessControl(token), BodyReader()
         paths = [Route(path, Endpoint(self, path, operations)) for path, operations in ROUTES.items()]
         self._router = Router(paths, redirect_slashes=False, default=Endpoint(self, "other", {}))
 
@@ -89,11 +89,8 @@ class Endpoint:
                 raise HttpError(404, "no-route", "there is no such route; /openapi.json lists them")
             allowed = ", ".join(self._operations)
             raise HttpError(405, "no-route", f"this route takes {allowed}", {b"allow": allowed.encode()})
-        body = await read_body(headers, receive) if operation.body else b""
-        if body and service.waiting_bytes + len(body) > limits.WAITING_BYTES:
-            raise HttpError(503, "busy", "too many requests are waiting", {b"retry-after": b"1"})
+        body = await service.bodies.read(headers, receive) if operation.body else b""
         call = RouteContext(service.registry, scope["path_params"])
-        service.waiting_bytes += len(body)
         try:
             return await operation.handler(call, *arguments(operation, body, scope["query_string"]))
         except InputError as error:
@@ -101,23 +98,7 @@ class Endpoint:
                 await operation.on_refusal(call, error)
             raise
         finally:
-            service.waiting_bytes -= len(body)
-
-
-async def read_body(headers: Headers, receive: Receive) -> bytes:
-    """Return the body. It must be marked as JSON, which a browser sends to another site only with its consent."""
-    if headers.get(b"content-type", b"").partition(b";")[0].strip().lower() != b"application/json":
-        raise HttpError(415, "not-json", "send the header 'Content-Type: application/json'")
-    parts, size, promised = [], 0, int(headers.get(b"content-length", 0))
-    while max(size, promised) <= limits.BODY_BYTES:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise HttpError(400, "invalid", "the request was cut off")
-        parts.append(message.get("body", b""))
-        size += len(parts[-1])
-        if size <= limits.BODY_BYTES and not message.get("more_body"):
-            return b"".join(parts)
-    raise HttpError(413, "too-large", f"a request's body holds at most {limits.BODY_BYTES >> 20} MB")
+            service.bodies.held -= len(body)
 
 
 def arguments(operation: Operation, body: bytes, query: bytes) -> list[Any]:

@@ -2,17 +2,23 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from hedgerow.core.state import BanditState
-from hedgerow.errors import InputError, StorageError
+from hedgerow.errors import InputError, StorageError, UnknownBanditError
 from hedgerow.protocol import limits
+from hedgerow.service import operations
 from hedgerow.service.precompile import precompile
 from hedgerow.store.backend import StoredBackend, log
 from hedgerow.store.replica import Replica
+from hedgerow.store.sharing import SharedCommits
+
+MAX_ROWS = 2000  # A commit takes no more jobs past this many rows, so that other bandits soon get their turn.
 
 Result = TypeVar("Result")
 # It gives a result for each row, or changes nothing.
@@ -30,7 +36,8 @@ class RequestBatcher:
 
     def __init__(self, backend: StoredBackend, threads: Executor, on_commit: Callable[[int], None]) -> None:
         self.backend, self._threads, self._on_commit = backend, threads, on_commit
-        self.failure: StorageError | None = None  # This is set if the last transaction failed.
+        self.failure: str | None = None  # This is set if the last use of the store failed.
+        self._write_failed, self._shared = False, SharedCommits(backend)
         self.queue: deque[Job] = deque()
         self._draining: asyncio.Task[None] | None = None
 
@@ -60,6 +67,35 @@ class RequestBatcher:
         precompile(state.algorithm, state.experts is not None)
         return state
 
+    def close_windows(self) -> None:
+        with self.noting_failure(is_write=True):
+            self.prepare()
+            self.backend.close_windows()
+
+    def try_again(self) -> None:
+        """Repeat the kind of use that failed. Only a commit can show that a full disk has room again."""
+        if self._write_failed:
+            self.close_windows()
+        else:
+            with self.noting_failure(), self.backend.view():
+                pass
+
+    @contextmanager
+    def noting_failure(self, *, is_write: bool = False) -> Iterator[None]:
+        """Keep `failure` up to date, and log it when it is new."""
+        try:
+            yield
+        except StorageError as error:
+            if self.failure is None:
+                log.error("%s", error)
+            self.failure, self._write_failed = str(error), self._write_failed or is_write
+            raise
+        except UnknownBanditError:
+            self.failure, self._write_failed = None, False
+            raise
+        if is_write or not self._write_failed:
+            self.failure, self._write_failed = None, False
+
     async def _drain(self) -> None:
         loop = asyncio.get_running_loop()
         while self.queue:
@@ -71,21 +107,28 @@ class RequestBatcher:
     def _commit(self) -> list[tuple[Job, Any]]:
         jobs: list[Job] = []
         try:
-            state = self.prepare()
-            with self.backend.transaction() as replica:
-                jobs = self._take(limits.CELLS // (len(state.actions) * len(state.experts or [0])))
-                groups: dict[RowOperation, list[Job]] = {}
-                for job in jobs:
-                    groups.setdefault(job.operation, []).append(job)
-                results = [result for group in groups.values() for result in run_together(replica, group)]
+            with self.noting_failure(is_write=True):
+                state = self.prepare()
+                most = min(limits.CELLS // (len(state.actions) * len(state.experts or [0])), MAX_ROWS)
+                if not self.backend.is_shared or not (
+                    results := self._without_lock(jobs := self._take(most))
+                ):
+                    with self.backend.transaction() as replica:
+                        groups = by_operation(jobs := jobs or self._take(most)).values()
+                        results = [result for group in groups for result in run_together(replica, group)]
         except Exception as error:
-            if isinstance(error, StorageError) and self.failure is None:
-                log.error("%s", error)
-            self.failure = error if isinstance(error, StorageError) else None
             return [(job, error) for job in jobs or self._take(len(self.queue) * limits.BATCH)]
-        self.failure = None
         self._on_commit(len(jobs))
         return results
+
+    def _without_lock(self, jobs: list[Job]) -> list[tuple[Job, Any]]:
+        """Return the jobs with their results, or nothing if they need the lock."""
+        groups = by_operation(jobs)
+        asking, reporting = groups.pop(operations.decide, []), groups.pop(operations.record, [])
+        parse = partial(operations.parse, requests=rows_of(asking), outcomes=rows_of(reporting))
+        if groups or not (answers := self._shared.commit(parse)):
+            return []
+        return shared_out(asking, answers[0]) + shared_out(reporting, answers[1])
 
     def _take(self, rows: int) -> list[Job]:
         """Take the first job, and as many more as fit in `rows`."""
@@ -96,12 +139,27 @@ class RequestBatcher:
         return jobs
 
 
+def by_operation(jobs: list[Job]) -> dict[RowOperation, list[Job]]:
+    groups: dict[RowOperation, list[Job]] = {}
+    for job in jobs:
+        groups.setdefault(job.operation, []).append(job)
+    return groups
+
+
+def rows_of(jobs: list[Job]) -> list[Any]:
+    return [row for job in jobs for row in job.rows]
+
+
+def shared_out(jobs: list[Job], results: list[Any]) -> list[tuple[Job, Any]]:
+    each = iter(results)
+    return [(job, list(islice(each, len(job.rows)))) for job in jobs]
+
+
 def run_together(replica: Replica, jobs: list[Job]) -> list[tuple[Job, Any]]:
     """Return each job with its results or its error. A refused batch is halved until each bad job is alone."""
     try:
-        results = iter(jobs[0].operation(replica, [row for job in jobs for row in job.rows]))
+        return shared_out(jobs, jobs[0].operation(replica, rows_of(jobs)))
     except InputError as error:
         if not (half := len(jobs) // 2):
             return [(jobs[0], error)]
         return run_together(replica, jobs[:half]) + run_together(replica, jobs[half:])
-    return [(job, list(islice(results, len(job.rows)))) for job in jobs]

@@ -1,5 +1,7 @@
 """A throwaway service with live traffic: the demo table, drawn at random, for ever."""
 
+import signal
+import sys
 import tempfile
 import threading
 import time
@@ -25,6 +27,8 @@ def serve_demo(port: int, announce: Callable[[str], object]) -> None:
         threading.Thread(target=feed, args=(server,), daemon=True).start()
         announce(server.url)
 
+    # The server raises its signal again once it has stopped, which by default would skip the clean-up.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with tempfile.TemporaryDirectory(prefix="hedgerow-demo-") as folder:
         Server(Path(folder, "demo.db"), port=port, on_ready=begin).run()
 

@@ -1,16 +1,28 @@
 """What the service tells Prometheus."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 
+import msgspec
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-
-from hedgerow.protocol.messages import BanditResponse
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
-ANSWERS = ("accepted", "duplicate", "conflicting", "late", "unknown", "invalid")
+ANSWERS = ("duplicate", "conflicting", "late", "unknown", "invalid")
 OUTCOMES = ("rewarded", "defaulted", "discarded")
+# Each family has a type, a description, and the count that each of its samples shows, by the sample's labels.
+FAMILIES = {
+    "up": ("gauge", "Whether it can be read.", {"": "up"}),
+    "pending": ("gauge", "Decisions awaiting a reward.", {"": "pending"}),
+    "decisions_total": ("counter", "Decisions made.", {"": "decisions"}),
+    "cancelled_total": ("counter", "Decisions withdrawn.", {"": "cancelled"}),
+    "evicted_total": ("counter", "Decisions closed early to make room.", {"": "evicted"}),
+    "outcomes_total": ("counter", "Decisions closed, by how.", {f'outcome="{it}",': it for it in OUTCOMES}),
+    "rewards_total": (
+        "counter",
+        "Rewards received, by their answer.",
+        {'answer="accepted",': "rewarded"} | {f'answer="{it}",': it for it in ANSWERS},
+    ),
+}
 
 
 class Metrics:
@@ -29,40 +41,31 @@ class Metrics:
             buckets=(1, 4, 16, 64, 256),
             registry=self._own,
         )
+        # The library takes a tenth of a second to write a thousand bandits, so their lines are made here and kept.
+        self._lines: dict[tuple[str, bytes | None], list[str]] = {}
 
-    def exposition(self, bandits: Mapping[str, BanditResponse | BaseException]) -> bytes:
-        """Return the text for Prometheus. A bandit that could not be read is given as its error."""
-        return generate_latest(self._own) + generate_latest(BanditCollector(bandits))
+    def exposition(self, counts: Mapping[str, bytes | None], failing: Collection[str]) -> bytes:
+        """Return the text for Prometheus, given each bandit's counts as the store has them."""
+        keys = (counts | dict.fromkeys(failing)).items()  # type: ignore[operator]
+        lines = self._lines = {key: self._lines.get(key) or samples(*key) for key in keys}
+        parts = []
+        for column, (family, (kind, description, _)) in enumerate(FAMILIES.items()):
+            parts.append(f"# HELP hedgerow_{family} {description}\n# TYPE hedgerow_{family} {kind}\n")
+            parts += [of_bandit[column] for of_bandit in lines.values()]
+        return generate_latest(self._own) + "".join(parts).encode()
 
 
-class BanditCollector:
-    def __init__(self, bandits: Mapping[str, BanditResponse | BaseException]) -> None:
-        self._bandits = bandits
-
-    def collect(self) -> Iterator[Metric]:
-        def counter(name: str, help: str, *labels: str) -> CounterMetricFamily:
-            return CounterMetricFamily(f"hedgerow_{name}", help, labels=["bandit", *labels])
-
-        def gauge(name: str, help: str) -> GaugeMetricFamily:
-            return GaugeMetricFamily(f"hedgerow_{name}", help, labels=["bandit"])
-
-        up, pending = gauge("up", "Whether it can be read."), gauge("pending", "Decisions awaiting a reward.")
-        totals = {
-            "decisions": counter("decisions", "Decisions made."),
-            "cancelled": counter("cancelled", "Decisions withdrawn."),
-            "evicted": counter("evicted", "Decisions closed early to make room."),
-        }
-        outcomes = counter("outcomes", "Decisions closed, by how.", "outcome")
-        rewards = counter("rewards", "Rewards received, by their answer.", "answer")
-        for name, bandit in self._bandits.items():
-            up.add_metric([name], isinstance(bandit, BanditResponse))
-            if isinstance(bandit, BanditResponse):
-                pending.add_metric([name], bandit.counts["pending"])
-                for count, family in totals.items():
-                    family.add_metric([name], bandit.counts[count])
-                for outcome in OUTCOMES:
-                    outcomes.add_metric([name, outcome], bandit.counts[outcome])
-                for answer in ANSWERS:
-                    count = "rewarded" if answer == "accepted" else answer
-                    rewards.add_metric([name, answer], bandit.counts[count])
-        yield from (up, pending, *totals.values(), outcomes, rewards)
+def samples(name: str, packed: bytes | None) -> list[str]:
+    """Return a bandit's lines for each family. A name is printable, so only two characters need escaping."""
+    counts = {"up": 0} if packed is None else msgspec.msgpack.decode(packed) | {"up": 1}
+    label = name.replace("\\", "\\\\").replace('"', '\\"')
+    return [
+        "".join(
+            [
+                f'hedgerow_{family}{{{more}bandit="{label}"}} {counts[it]}\n'
+                for more, it in shown.items()
+                if it in counts
+            ]
+        )
+        for family, (_, _, shown) in FAMILIES.items()
+    ]

@@ -22,8 +22,8 @@ from hedgerow.kernels.ledger import STATUS_NAMES
 from hedgerow.protocol import limits
 from hedgerow.protocol import messages as m
 from hedgerow.store.commits import WarmStartAnswered
-from hedgerow.store.database import allow_idling
 from hedgerow.store.replica import Replica
+from hedgerow.store.sharing import Parsed
 
 
 def new_state(body: m.CreateRequest) -> BanditState:
@@ -40,13 +40,23 @@ def new_state(body: m.CreateRequest) -> BanditState:
 
 
 def decide(replica: Replica, requests: list[Request]) -> list[Decision]:
-    state, batch = replica.state, RequestBatch.of(requests)
+    return list(replica.state.decide_many(batch_of(replica.state, requests)))
+
+
+def parse(state: BanditState, requests: list[Request], outcomes: list[Outcome]) -> Parsed:
+    """Do the checks of `decide` and `record`, for a commit that takes no lock."""
+    reported = state.parse_outcomes(OutcomeBatch.of(outcomes)) if outcomes else None
+    return state.parse_requests(batch_of(state, requests)) if requests else None, reported
+
+
+def batch_of(state: BanditState, requests: list[Request]) -> RequestBatch:
+    batch = RequestBatch.of(requests)
     if len(requests) * cells(state, batch.advice) > limits.CELLS:
         raise InputError(f"a request holds at most {limits.CELLS:,} numbers of advice; send smaller batches")
     if state.experts and (state.experts.has_numbers or state.actions.has_numbers):
         keys = spellings(state.experts), spellings(state.actions)
         batch = batch._replace(advice=[with_numbers(row, *keys) for row in batch.advice])
-    return list(state.decide_many(batch))
+    return batch
 
 
 def record(replica: Replica, outcomes: list[Outcome]) -> list[Receipt]:
@@ -75,7 +85,7 @@ def warm_start(replica: Replica, body: m.WarmStartRequest) -> dict[str, int]:
         given = stated(body) | {"log": table_of(body.log)}
         if isinstance(body.policies, dict):
             given["policies"] = rekeyed(body.policies, spellings(replica.state.weighed))
-        allow_idling(replica.records.connection)
+        replica.allow_long_work()
         replica.record(WarmStartAnswered(digest, learn_log(replica.state, **given)))
     return answers[digest]
 
@@ -111,7 +121,7 @@ def describe(replica: Replica) -> m.BanditResponse:
         algorithm=settings.pop("algorithm"),
         settings=settings,
         weights=state.weights().tolist(),
-        counts=replica.metadata.refusals | dict(state.counts()),  # type: ignore[arg-type]
+        counts=replica.counts(),
     )
 
 

@@ -3,69 +3,131 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import NamedTuple
 
 from hedgerow.algorithms import as_algorithm
-from hedgerow.errors import StorageError, UnknownBanditError
+from hedgerow.errors import HedgerowError, StorageError, UnknownBanditError
 from hedgerow.protocol import limits
 from hedgerow.protocol.messages import CreateRequest
 from hedgerow.service.batcher import RequestBatcher, Result
 from hedgerow.service.metrics import Metrics
 from hedgerow.service.operations import new_state, stated
 from hedgerow.service.precompile import precompile
-from hedgerow.store.backend import StoredBackend, log
-from hedgerow.store.database import CONNECTIONS, Database
+from hedgerow.service.reader import Reader
+from hedgerow.store import heads
+from hedgerow.store.backend import IDLE, StoredBackend
+from hedgerow.store.database import Database
+from hedgerow.store.dialect import CONNECTIONS
+
+READERS = 4
+TENDED = 20  # At most this many idle bandits get a commit each second.
+HEALTH_SECONDS = 1.0  # A health check waits this long to hear whether a failure is over.
+
+
+class OpenBandit(NamedTuple):
+    batcher: RequestBatcher
+    reader: Reader
 
 
 class Registry:
     def __init__(self, database: Database, clock: Callable[[], float] | None = None) -> None:
         self.database, self._clock = database, clock
-        self.batchers: dict[str, RequestBatcher] = {}
+        self.bandits: dict[str, OpenBandit] = {}
         self.metrics = Metrics()
-        self._threads = ThreadPoolExecutor(CONNECTIONS, "hedgerow-store")
+        self._writers = ThreadPoolExecutor(CONNECTIONS, "hedgerow-store")
+        self._readers = ThreadPoolExecutor(READERS, "hedgerow-reads")
+        self._scraper = ThreadPoolExecutor(1, "hedgerow-metrics")
         self._snapshots = ThreadPoolExecutor(1, "hedgerow-snapshots")
+        self._recheck: asyncio.Task[None] | None = None
 
     def load_all(self) -> None:
-        """Load every bandit and compile what it needs. A damaged one is reported, and stops no other."""
+        """Load every bandit, compile what it needs, and close its windows. A damaged one stops no other."""
         precompile(as_algorithm(None), True)
+        due = set(self._overdue(limits.BANDITS))
         for name in self.database.names():
-            batcher = self.batchers[name] = self._new_batcher(name)
-            try:
-                batcher.prepare()
-            except StorageError as error:
-                batcher.failure = error
-                log.error("%s", error)
+            batcher = self.bandits.setdefault(name, self._open(name)).batcher
+            with suppress(HedgerowError), batcher.noting_failure():
+                batcher.close_windows() if name in due else batcher.prepare()
 
-    async def batcher(self, name: str) -> RequestBatcher:
-        """Return a bandit's batcher. Only a bandit that exists gets one, so asking for others takes no memory."""
-        if name not in self.batchers:
-            if not await self.in_thread((batcher := self._new_batcher(name)).backend.exists):
+    async def bandit(self, name: str) -> OpenBandit:
+        """Only a bandit that exists is opened, so asking for others takes no memory."""
+        if name not in self.bandits:
+            if not await self.in_thread((bandit := self._open(name)).batcher.backend.exists):
                 raise UnknownBanditError(f"there is no bandit named {name!r:.200}")
-            self.batchers.setdefault(name, batcher)
-        return self.batchers[name]
+            self.bandits.setdefault(name, bandit)
+        return self.bandits[name]
 
     async def create(self, name: str, body: CreateRequest) -> None:
-        backend = (self.batchers.get(name) or self._new_batcher(name)).backend
+        backend = (self.bandits.get(name) or self._open(name)).batcher.backend
         given = [name for name, value in stated(body).items() if value not in (None, {})]
-        await self.in_thread(lambda: backend.create(new_state(body), given, most=limits.BANDITS))
+        await self._write(lambda: backend.create(new_state(body), given, most=limits.BANDITS))
 
     async def delete(self, name: str) -> None:
-        await self.in_thread((await self.batcher(name)).backend.delete)
-        self.batchers.pop(name, None)
+        await self._write((await self.bandit(name)).batcher.backend.delete)
+        self.bandits.pop(name, None)
 
     async def names(self) -> list[str]:
         """Return the names in the store, which other servers may have changed."""
         names = await self.in_thread(self.database.names)
-        self.batchers = {name: self.batchers.get(name) or self._new_batcher(name) for name in names}
+        self.bandits = {name: self.bandits.get(name) or self._open(name) for name in names}
         return names
 
+    def failing(self) -> list[str]:
+        return [name for name, bandit in self.bandits.items() if bandit.batcher.failure]
+
+    async def recheck(self) -> None:
+        """Try the failing bandits again, since the store may be back and no request has shown it."""
+        if self.failing():
+            if not self._recheck or self._recheck.done():
+                self._recheck = asyncio.create_task(self._try_again())
+            await asyncio.wait([self._recheck], timeout=HEALTH_SECONDS)
+
+    async def scrape(self) -> bytes:
+        """Return the metrics. They come from the journals' heads, so no bandit is loaded or locked."""
+        failing, known = self.failing(), list(self.bandits)
+
+        def write() -> bytes:
+            try:
+                counts = heads.read_counts(self.database)
+            except StorageError:
+                return self.metrics.exposition({}, known)
+            return self.metrics.exposition(counts, [name for name in failing if name in counts])
+
+        return await asyncio.get_running_loop().run_in_executor(self._scraper, write)
+
+    async def tend(self) -> None:
+        """For ever, make the commits that idle bandits need: to close windows, and to update the counts."""
+        while True:
+            await asyncio.sleep(IDLE)
+            with suppress(StorageError):
+                failing = self.failing()
+                due = await self.in_thread(lambda: self._overdue(TENDED + len(failing)))  # noqa: B023
+                for name in [name for name in due if name not in failing][:TENDED]:
+                    with suppress(HedgerowError):
+                        await self._write((await self.bandit(name)).batcher.close_windows)
+                await self.recheck()
+
     async def in_thread(self, function: Callable[[], Result]) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, function)
+        return await asyncio.get_running_loop().run_in_executor(self._readers, function)
 
     def close(self) -> None:
-        self._threads.shutdown()
-        self._snapshots.shutdown()
+        for threads in self._writers, self._readers, self._scraper, self._snapshots:
+            threads.shutdown()
         self.database.close()
 
-    def _new_batcher(self, name: str) -> RequestBatcher:
+    async def _write(self, function: Callable[[], Result]) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._writers, function)
+
+    async def _try_again(self) -> None:
+        for bandit in map(self.bandits.get, self.failing()):
+            with suppress(HedgerowError):
+                await self._write(bandit.batcher.try_again) if bandit else None
+
+    def _overdue(self, most: int) -> list[str]:
+        return heads.overdue(self.database, (self._clock or self.database.now)() - IDLE, most)
+
+    def _open(self, name: str) -> OpenBandit:
         backend = StoredBackend(self.database, name, self._clock, self._snapshots)
-        return RequestBatcher(backend, self._threads, self.metrics.shared.observe)
+        batcher = RequestBatcher(backend, self._writers, self.metrics.shared.observe)
+        return OpenBandit(batcher, Reader(batcher, self._readers))

@@ -1,6 +1,5 @@
 """Every route. A docstring is the route's summary in the OpenAPI document."""
 
-import asyncio
 from contextlib import suppress
 from typing import Any
 
@@ -8,7 +7,7 @@ import msgspec
 
 from hedgerow.core import changes
 from hedgerow.core.types import Decision
-from hedgerow.errors import StorageError, UnknownBanditError, UnknownDecisionError
+from hedgerow.errors import UnknownBanditError, UnknownDecisionError
 from hedgerow.protocol import messages as m
 from hedgerow.service import metrics, openapi, operations
 from hedgerow.service.routing import ROUTES, Page, RouteContext, route
@@ -20,8 +19,9 @@ BANDIT = "/bandits/{name}"
 
 @route("GET", "/health", public=True)
 async def health(call: RouteContext) -> m.HealthResponse:
-    """Whether the server is up. It does not touch the store."""
-    failing = sum(batcher.failure is not None for batcher in call.registry.batchers.values())
+    """Whether the server is up. It touches the store only to see whether a failure is over."""
+    await call.registry.recheck()
+    failing = len(call.registry.failing())
     return m.HealthResponse("degraded" if failing else "ok", failing)
 
 
@@ -59,7 +59,7 @@ async def update_many(call: RouteContext, body: m.RewardBatchRequest) -> m.Rewar
 @route("GET", f"{BANDIT}/decisions/{{id:text}}")
 async def fetch(call: RouteContext) -> m.DecisionRecord:
     """A decision, and what became of it."""
-    return await call.run(operations.fetch, call.path["id"])
+    return await (await call.reader()).read(operations.fetch, call.path["id"])
 
 
 @route("DELETE", f"{BANDIT}/decisions/{{id:text}}")
@@ -78,7 +78,7 @@ async def create(call: RouteContext, body: m.CreateRequest) -> m.BanditResponse:
 @route("GET", BANDIT)
 async def describe(call: RouteContext) -> m.BanditResponse:
     """A bandit's settings, weights and counts."""
-    return await call.run(operations.describe)
+    return await (await call.reader()).read(operations.describe)
 
 
 @route("DELETE", BANDIT)
@@ -91,13 +91,13 @@ async def delete(call: RouteContext) -> m.ListResponse:
 @route("GET", f"{BANDIT}/leaderboard")
 async def leaderboard(call: RouteContext, query: m.LeaderboardQuery) -> m.LeaderboardResponse:
     """Each expert's value with its interval, the verdict and the lift. Look as often as you like."""
-    return await call.run(operations.leaderboard, query)
+    return await (await call.reader()).look(operations.leaderboard, query)
 
 
 @route("GET", f"{BANDIT}/history")
 async def history(call: RouteContext) -> m.HistoryResponse:
     """Traffic by expert and by action, and the mean reward, over time."""
-    return msgspec.convert(await call.run(operations.history), m.HistoryResponse)
+    return msgspec.convert(await (await call.reader()).read(operations.history), m.HistoryResponse)
 
 
 @route("POST", f"{BANDIT}/warm-start")
@@ -133,12 +133,7 @@ async def listing(call: RouteContext) -> m.ListResponse:
 @route("GET", "/metrics")
 async def scrape(call: RouteContext) -> Page:
     """Counters and timings for Prometheus."""
-    with suppress(StorageError):
-        await call.registry.names()
-    batchers = dict(call.registry.batchers)
-    calls = (batcher.call(operations.describe) for batcher in batchers.values())
-    bandits = dict(zip(batchers, await asyncio.gather(*calls, return_exceptions=True), strict=True))
-    return Page(call.registry.metrics.exposition(bandits), metrics.CONTENT_TYPE)
+    return Page(await call.registry.scrape(), metrics.CONTENT_TYPE)
 
 
 @route("GET", "/openapi.json")

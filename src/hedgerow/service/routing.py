@@ -8,6 +8,7 @@ import msgspec
 
 from hedgerow.service.auth import Headers
 from hedgerow.service.batcher import RequestBatcher, Result
+from hedgerow.service.reader import Reader
 from hedgerow.service.registry import Registry
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
@@ -18,7 +19,10 @@ class RouteContext(NamedTuple):
     path: dict[str, str]  # These are the parameters in the path.
 
     async def batcher(self) -> RequestBatcher:
-        return await self.registry.batcher(self.path["name"])
+        return (await self.registry.bandit(self.path["name"])).batcher
+
+    async def reader(self) -> Reader:
+        return (await self.registry.bandit(self.path["name"])).reader
 
     async def run(self, operation: Callable[..., Result], *arguments: Any) -> Result:
         """Return `operation(replica, *arguments)` for the bandit in the path, once what it changes is durable."""

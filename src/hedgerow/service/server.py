@@ -1,5 +1,6 @@
 """Running the service: bind, warm up, serve until a signal, and finish what was begun."""
 
+import asyncio
 import gc
 import logging
 import socket
@@ -11,7 +12,8 @@ from hedgerow.errors import InputError
 from hedgerow.service.app import Service
 from hedgerow.service.auth import AccessControl, is_loopback
 from hedgerow.service.registry import Registry
-from hedgerow.store.database import Database, Location
+from hedgerow.store.database import Database
+from hedgerow.store.location import Location
 
 GRACE = 30  # Open requests have this many seconds to finish.
 
@@ -39,8 +41,9 @@ class Server(uvicorn.Server):
         except BaseException:
             self._socket.close()
             raise
+        self._service = Service(self.registry, token)
         config = uvicorn.Config(
-            Service(self.registry, token),
+            self._service,
             interface="asgi3",
             lifespan="off",
             ws="none",
@@ -63,15 +66,20 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
+        self._tending = asyncio.create_task(self.registry.tend())
         self._on_ready(self)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._tending.cancel()
+        self._service.bodies.hurry()
         await super().shutdown(sockets)
         self.registry.close()
 
 
 def bound(host: str, port: int) -> socket.socket:
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    # asyncio turns off Nagle's algorithm only on sockets whose protocol is named.
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
         listener.bind((host, port))

@@ -7,6 +7,7 @@ import numpy as np
 from hedgerow import verdict
 from hedgerow.algorithms import Algorithm, Problem
 from hedgerow.kernels.evidence.counting import CLOSED, NEVER, Counting, count
+from hedgerow.kernels.pages import new_table
 from hedgerow.kernels.rounds import new_rounds
 from hedgerow.kernels.simulate import Run, play
 from hedgerow.verdict.allocation import review
@@ -60,4 +61,4 @@ class JudgedRun:
         return -1
 
     def count(self, start: int, stop: int) -> None:
-        count(self.evidence, self._run.rounds, start, stop, self._how)
+        count(self.evidence, self._run.rounds, new_table(), start, stop, self._how)

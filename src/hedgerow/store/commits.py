@@ -14,7 +14,7 @@ FORMAT = 2
 
 
 class DecisionsArchived(Event, tag="archive"):
-    """The decisions before `stop` have moved from memory to the database."""
+    """Store version 1 has moved the decisions before `stop`, and their ids, from memory to the database."""
 
     stop: int
 

@@ -13,6 +13,10 @@ class DamageError(Exception):
     """Stored bytes are not those that were written."""
 
 
+class StaleError(DamageError):
+    """What a replica needs is gone. That is damage only if no newer snapshot has overtaken the replica."""
+
+
 def encode(value: Any) -> bytes:
     return msgspec.msgpack.encode(value, enc_hook=pack_array)
 
@@ -41,8 +45,8 @@ def unpack_array(code: int, data: memoryview) -> Any:
     return array.astype(np.int64, copy=False) if array.dtype.kind == "i" else array
 
 
-def with_checksum(body: bytes) -> bytes:
-    return body + zlib.crc32(body).to_bytes(4)
+def with_checksum(body: memoryview) -> bytes:
+    return b"".join((body, zlib.crc32(body).to_bytes(4)))
 
 
 def verified(stored: bytes, what: str) -> memoryview:

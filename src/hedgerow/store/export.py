@@ -17,9 +17,8 @@ from hedgerow.errors import InputError, StorageError
 from hedgerow.files import replacing
 from hedgerow.kernels.advice import ASLEEP, SOFT
 from hedgerow.kernels.arrays import Records, padded
-from hedgerow.kernels.ledger import STATUS_NAMES
+from hedgerow.kernels.ledger import DEFAULTED, DISCARDED, PENDING, STATUS_NAMES
 from hedgerow.kernels.validate import restrict_batch
-from hedgerow.store.commits import decode_commit
 from hedgerow.store.database import Database
 from hedgerow.store.encoding import DamageError
 from hedgerow.store.journal import Journal
@@ -57,15 +56,14 @@ def export(
 
 def frames(database: Database, name: str) -> Iterator[pl.DataFrame]:
     with database.reading() as connection:
-        journal = Journal(name)
+        journal = Journal(database.dialect, name)
         replica = journal.follow(connection)
-        replica.begin(max(database.now(), replica.metadata.now))
-        state = replica.state
+        state, now = replica.state, max(database.now(), replica.metadata.now)
         width = 16 + len(state.experts or ()) * (len(state.actions) if has_shares(state) else 1)
         decided = (
             event
             for row in journal.checked_rows(connection)
-            for event in decode_commit(row.body).events
+            for event in row.commit().events
             if isinstance(event, DecisionsMade)
         )
         for events in in_groups(decided, CELLS // width):
@@ -75,7 +73,11 @@ def frames(database: Database, name: str) -> Iterator[pl.DataFrame]:
             ]
             ids = pl.Series(chosen, dtype=pl.String).fill_null(pl.Series(numbers + state.ids.first).cast(str))
             yield pl.DataFrame(
-                {columns.ID: ids, **outcomes(state, state.records.fetch(numbers)), **advice(state, events)}
+                {
+                    columns.ID: ids,
+                    **outcomes(state, state.records.fetch(numbers), now),
+                    **advice(state, events),
+                }
             )
 
 
@@ -94,8 +96,14 @@ def in_groups(events: Iterator[DecisionsMade], rows: int) -> Iterator[list[Decis
         yield group
 
 
-def outcomes(state: BanditState, entries: Records) -> dict[str, Any]:
-    low, high = state.settings.bounds
+def outcomes(state: BanditState, entries: Records, now: float) -> dict[str, Any]:
+    """A window that has passed by `now` counts as closed, whether or not a commit has closed it."""
+    (low, high), default = state.settings.bounds, state.settings.default_loss
+    overdue = (entries["status"] == PENDING) & (now - entries["time"] >= state.settings.window)
+    entries["status"][overdue], entries["loss"][overdue] = (
+        DISCARDED if np.isnan(default) else DEFAULTED,
+        default,
+    )
     return {
         columns.TIME: pl.Series((entries["time"] * 1e6).astype(np.int64), dtype=pl.Datetime("us", "UTC")),
         columns.ACTION: action_names(state, entries["action"]),

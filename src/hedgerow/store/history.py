@@ -10,6 +10,7 @@ from hedgerow.core.state import BanditState
 from hedgerow.kernels import ledger
 from hedgerow.kernels.arrays import Floats, Integers, Records, padded
 
+AT_ONCE = 2**16
 MAX_BUCKETS = 256
 MAX_CELLS = 2**19  # With very many experts or actions there are fewer buckets.
 DECISIONS, REWARDED, DEFAULTED, DISCARDED, LOSS = range(5)  # These columns are stored, so never reorder them.
@@ -29,16 +30,16 @@ class History(msgspec.Struct):
 
     def update(self, state: BanditState, events: list[Event], oldest_pending: int) -> int:
         """Add the events that `state` has just been through. Take and return the oldest pending decision."""
-        rounds, now_oldest = state.driver.engine.ledger.rounds, int(state.driver.cursor["oldest_pending"])
+        pages, now_oldest = state.driver.pages, int(state.driver.cursor["oldest_pending"])
         for event in events:
             if isinstance(event, DecisionsMade):
                 plays = np.bincount(event.actions, minlength=len(state.actions))
                 self.add_decisions(state.now(), plays, traffic_by_expert(state, event))
             elif isinstance(event, OutcomesRecorded):
-                self.add_outcomes(rounds.entry(event.numbers), REPORTED)
-        if now_oldest > oldest_pending:  # Windows close oldest first, so those that just did are among these.
-            passed = rounds.entry(np.arange(oldest_pending, now_oldest))
-            self.add_outcomes(passed, EXPIRED)
+                self.add_outcomes(pages.entries(event.numbers), REPORTED)
+        # Windows close oldest first, so those that just did are among these.
+        for start in range(oldest_pending, now_oldest, AT_ONCE):
+            self.add_outcomes(pages.entries(np.arange(start, min(start + AT_ONCE, now_oldest))), EXPIRED)
         return now_oldest
 
     def add_decisions(self, time: float, plays: Integers, credit: Floats) -> None:

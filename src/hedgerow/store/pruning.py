@@ -3,9 +3,9 @@
 import sqlalchemy as sa
 
 from hedgerow.core.settings import DAY
-from hedgerow.errors import InputError, StorageError
+from hedgerow.errors import InputError
 from hedgerow.store.backend import StoredBackend
-from hedgerow.store.schema import bandits, blocks, ids, journal
+from hedgerow.store.schema import blocks, ids, journal
 
 
 def prune(backend: StoredBackend, age: float) -> int:
@@ -13,16 +13,13 @@ def prune(backend: StoredBackend, age: float) -> int:
     if not age >= (least := backend.state.settings.window + DAY):
         raise InputError(f"ids must be kept for the window plus a day, which is {least / DAY:g} days")
     with backend.transaction(snapshot=True) as replica:
-        database, bandit, cutoff = backend.database, backend.journal.id, replica.state.now() - age
+        database, bandit, cutoff = backend.database, replica.source.bandit, replica.state.now() - age
     old_blocks = (blocks.c.bandit == bandit) & (blocks.c.time < cutoff)
     with database.reading() as connection:
-        position = connection.scalar(sa.select(bandits.c.snapshot).where(bandits.c.id == bandit)) or 0
         stop = connection.scalar(sa.select(sa.func.max(blocks.c.stop)).where(old_blocks)) or 0
         young = (journal.c.bandit == bandit) & (journal.c.time >= cutoff)
         positions = sa.select(journal.c.position).where(young).order_by(journal.c.position)
         kept = connection.scalar(positions.limit(1))
-    if kept is None or kept > position + 1:
-        raise StorageError(f"nothing was pruned, because no snapshot of {backend.name!r} could be written")
     old_commits = (journal.c.bandit == bandit) & (journal.c.position < kept)
     # In this order, whatever is left after a crash still has what it refers to.
     commits = database.delete(journal.c.position, old_commits)

@@ -5,9 +5,12 @@ from typing import cast
 import msgspec
 
 from hedgerow.core import changes, serialization
-from hedgerow.core.events import Event, StateReplaced
+from hedgerow.core.events import Event, RowsLearned, StateReplaced
+from hedgerow.core.types import Receipt
 from hedgerow.store.commits import Commit, DecisionsArchived, RefusalsCounted, WarmStartAnswered
+from hedgerow.store.encoding import StaleError
 from hedgerow.store.history import History
+from hedgerow.store.pages import Source, SqlPages
 from hedgerow.store.records import SqlDecisionStore
 
 
@@ -23,24 +26,36 @@ class Metadata(msgspec.Struct):
 class Replica:
     """Its clock stands still from `begin` to `end`, so that a replay sees the same times as the first run did."""
 
-    def __init__(self, name: str, saved: bytes, metadata: Metadata) -> None:
-        self.name, self.metadata, self.events, self._time = name, metadata, list[Event](), [metadata.now]
+    def __init__(self, name: str, saved: bytes, metadata: Metadata, source: Source) -> None:
+        self.name, self.metadata, self.source = name, metadata, source
+        self.events, self._time = list[Event](), [metadata.now]
         self.apply(StateReplaced(saved))
         self._oldest_pending = int(self.state.driver.cursor["oldest_pending"])
 
     @property
-    def records(self) -> SqlDecisionStore:
-        return cast(SqlDecisionStore, self.state.records)
+    def pages(self) -> SqlPages:
+        return cast(SqlPages, self.state.driver.pages)
+
+    def counts(self) -> dict[str, int]:
+        return self.metadata.refusals | cast(dict[str, int], self.state.counts())
+
+    def closes_at(self) -> float:
+        """Return the time at which the next window closes."""
+        return float(self.state.driver.cursor["oldest_time"] + self.state.settings.window)
+
+    def allow_long_work(self) -> None:
+        self.source.dialect.allow_idling(self.source.connection)
 
     def begin(self, time: float) -> bool:
-        """Move the clock to `time`, and return whether that closed a window."""
-        self._time[0] = time
+        """Start the next commit at `time`, and return whether that closed a window."""
+        self._time[0], self.state.driver.engine.ledger.policy["commit"] = time, self.source.position + 1
         if closed := self.state.close_windows():
             self._update_history()
         return closed
 
     def end(self) -> Commit:
         """Add what has happened since `begin` to the history, and return it as a commit."""
+        self.state.close_windows()  # This finishes any work that was waiting for a page.
         commit, self.metadata.now = Commit(self._time[0], self.events.copy()), self._time[0]
         self._update_history()
         self.events.clear()
@@ -51,28 +66,36 @@ class Replica:
         self.apply(event)
         self.events.append(event)
 
-    def replay(self, commit: Commit) -> None:
+    def replay(self, commit: Commit) -> list[Receipt]:
+        """Apply the next commit, and return the receipts of its outcomes."""
         self.begin(commit.time)
-        for event in commit.events:
-            self.apply(event)
+        receipts = [receipt for event in commit.events for receipt in self.apply(event)]
         self.end()
+        self.source.position += 1
+        return receipts
 
-    def apply(self, event: Event) -> None:
+    def apply(self, event: Event) -> list[Receipt]:
         match event:
             case StateReplaced():
                 time = self._time  # A clock that held the replica would keep a dropped one in memory.
                 self.state = serialization.read(event.saved, lambda: time[0], SqlDecisionStore)
                 self.state.events = self.events
+                cast(SqlDecisionStore, self.state.records).source = self.pages.source = self.source
+                self.state.driver.engine.ledger.policy["commit"] = self.source.position + 1
             case DecisionsArchived():
-                self.records.archived = event.stop
-                self.records.trim_ids()
+                ids = self.state.records.ids
+                while ids and next(iter(ids.values())).number < event.stop:
+                    ids.popitem(last=False)
             case RefusalsCounted():
                 for kind, count in event.counts.items():
                     self.metadata.refusals[kind] += count
             case WarmStartAnswered():
                 self.metadata.warmed[event.digest] = event.answer
+            case RowsLearned(batches=None):
+                raise StaleError("the snapshot that followed a warm start is missing")
             case _:
-                changes.replay(self.state, event)
+                return changes.replay(self.state, event)
+        return []
 
     def _update_history(self) -> None:
         self._oldest_pending = self.metadata.traffic.update(self.state, self.events, self._oldest_pending)

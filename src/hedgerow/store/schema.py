@@ -24,10 +24,22 @@ bandits = Table(
     Column("id", Integer, primary_key=True),
     Column("name", String, nullable=False, unique=True),
     value("definition", String),  # This is the JSON of the settings that it was created with.
-    value("position"),  # These two repeat the journal's last row, so that a lost tail is noticed.
-    value("checksum"),
-    value("snapshot"),  # This is the position of the current snapshot.
+    value("snapshot"),  # This is the position of its snapshot. Whoever writes one locks this row.
     sqlite_autoincrement=True,
+)
+
+heads = Table(
+    "hedgerow_heads",
+    TABLES,
+    key("bandit", Integer),
+    value("position"),  # These three repeat the journal's last row, so that a lost tail is noticed.
+    value("checksum"),
+    value("time", Double),
+    Column("decisions", BigInteger),
+    value("reconfigured"),  # This is the last commit that was more than traffic.
+    Column("counts", LargeBinary),
+    value("counted"),  # The counts are as of this commit.
+    value("due", Double),  # From this time on, it needs a commit to close a window or to update the counts.
 )
 
 journal = Table(
@@ -38,6 +50,7 @@ journal = Table(
     value("time", Double),
     value("checksum"),  # It covers this body and all before it.
     value("body", LargeBinary),
+    Column("first_decision", BigInteger),  # This many decisions came before it.
 )
 
 snapshots = Table(
@@ -49,11 +62,21 @@ snapshots = Table(
     value("body", LargeBinary),
 )
 
+pages = Table(
+    "hedgerow_pages",
+    TABLES,
+    key("bandit", Integer),
+    key("stop"),  # This is one more than the number of its last decision.
+    value("changed"),  # This is the last commit that changed an entry.
+    value("entries", LargeBinary),
+    value("rounds", LargeBinary),
+)
+
 blocks = Table(
     "hedgerow_blocks",
     TABLES,
     key("bandit", Integer),
-    key("stop"),  # This is one more than the number of its last decision.
+    key("stop"),
     value("time", Double),  # This is the time of its last decision.
     value("body", LargeBinary),
 )
@@ -65,8 +88,9 @@ ids = Table(
     key("id", LargeBinary),
     value("number"),
     value("fingerprint", String),
-    Index("hedgerow_ids_by_number", "bandit", "number"),
+    # With the bandit first, a planner that has no statistics yet could take this index to find an id.
+    Index("hedgerow_ids_by_number", "number", "bandit"),
     sqlite_with_rowid=False,
 )
 
-OF_A_BANDIT = (journal, snapshots, blocks, ids)
+OF_A_BANDIT = (heads, journal, snapshots, pages, blocks, ids)

@@ -1,4 +1,4 @@
-"""A bandit's state as of one commit. It is written a part at a time, so other commits go on meanwhile."""
+"""A bandit as of one commit: its learner and its evidence, and the pages that changed since the last snapshot."""
 
 from typing import NamedTuple
 
@@ -6,59 +6,64 @@ import msgspec
 import sqlalchemy as sa
 
 from hedgerow.core.serialization import to_bytes
-from hedgerow.store.database import Database
+from hedgerow.store.dialect import Dialect
 from hedgerow.store.encoding import DamageError, decode, encode, verified, with_checksum
+from hedgerow.store.pages import SNAPSHOT, Change, Source, write_pages
 from hedgerow.store.replica import Metadata, Replica
-from hedgerow.store.schema import bandits, snapshots
 
 PART = 2**20  # A part holds this many bytes.
+
+READ = "SELECT position, body FROM hedgerow_snapshots WHERE bandit = :bandit ORDER BY part"
+IS_IN_JOURNAL = (
+    "SELECT 1 FROM hedgerow_journal WHERE bandit = :bandit AND position = :position AND checksum = :checksum"
+)
+DROP = "DELETE FROM hedgerow_snapshots WHERE bandit = :bandit"
+ADD_PART = "INSERT INTO hedgerow_snapshots VALUES (:bandit, :position, :part, :body)"
+MAKE_CURRENT = "UPDATE hedgerow_bandits SET snapshot = :position WHERE id = :bandit"
 
 
 class Snapshot(NamedTuple):
     bandit: int
     position: int
-    header: bytes  # It holds the commit's checksum and the replica's metadata.
+    checksum: int  # This is its commit's.
+    header: bytes  # It holds the checksum and the replica's metadata.
     saved: bytes
+    since: int  # The `pages` are those that changed after this commit.
+    pages: list[Change]
 
     @classmethod
-    def of(cls, replica: Replica, bandit: int, position: int, checksum: int) -> "Snapshot":
-        return cls(bandit, position, encode((checksum, replica.metadata)), to_bytes(replica.state))
+    def of(cls, replica: Replica, checksum: int) -> "Snapshot":
+        source, saved = replica.source, to_bytes(replica.state, pages=False)
+        header, pages = encode((checksum, replica.metadata)), replica.pages.changes()
+        return cls(source.bandit, source.position, checksum, header, saved, source.snapshot, pages)
 
-    @classmethod
-    def read(cls, connection: sa.Connection, bandit: int, position: int) -> "Snapshot":
-        rows = sa.select(snapshots.c.body).where(parts_of(bandit, position)).order_by(snapshots.c.part)
-        if not (parts := [verified(body, "its snapshot") for body in connection.scalars(rows)]):
-            raise DamageError("its snapshot is missing")
-        return cls(bandit, position, bytes(parts[0]), b"".join(parts[1:]))
-
-    def restore(self, name: str) -> tuple[Replica, int]:
-        """Return the replica, and the checksum of its last commit."""
-        checksum, metadata = msgspec.convert(decode(self.header), tuple[int, Metadata])
-        return Replica(name, self.saved, metadata), checksum
-
-    def parts(self) -> list[memoryview]:
-        saved = memoryview(self.saved)
-        pieces = (saved[start : start + PART] for start in range(0, len(saved), PART))
-        return [memoryview(self.header), *pieces]
-
-    def write_part(self, connection: sa.Connection, part: int, body: memoryview) -> None:
-        key = {"bandit": self.bandit, "position": self.position, "part": part}
-        connection.execute(snapshots.insert(), key | {"body": with_checksum(bytes(body))})
-
-    def publish(self, database: Database) -> None:
-        """Write it, make it the current one unless a newer has overtaken it, and delete those before."""
-        parts, mine = self.parts(), bandits.c.id == self.bandit
-        for part, body in enumerate(parts):
-            with database.writing() as connection:
-                self.write_part(connection, part, body)
-        written = sa.select(sa.func.count()).where(parts_of(self.bandit, self.position)).scalar_subquery()
-        newest = bandits.update().where(mine, bandits.c.snapshot < self.position, written == len(parts))
-        with database.writing() as connection:
-            connection.execute(newest.values(snapshot=self.position))
-            current = connection.scalar(sa.select(bandits.c.snapshot).where(mine)) or self.position + 1
-        stale = (snapshots.c.bandit == self.bandit) & (snapshots.c.position < current)
-        database.delete(snapshots.c.part, stale, step=8)
+    def write(self, dialect: Dialect, connection: sa.Connection) -> None:
+        """Replace the store's snapshot, unless that is newer, or the store was deleted or restored meanwhile."""
+        key = {"bandit": self.bandit, "position": self.position, "checksum": self.checksum}
+        found = dialect.query(connection, SNAPSHOT, key, lock="b")
+        if (
+            found
+            and self.since <= found[0][0] < self.position
+            and dialect.query(connection, IS_IN_JOURNAL, key)
+        ):
+            write_pages(dialect, connection, self.bandit, self.pages, found[0][0])
+            saved = memoryview(self.saved)
+            pieces = (
+                memoryview(self.header),
+                *(saved[start : start + PART] for start in range(0, len(saved), PART)),
+            )
+            parts = [key | {"part": part, "body": with_checksum(body)} for part, body in enumerate(pieces)]
+            for sql, rows in (DROP, [key]), (ADD_PART, parts), (MAKE_CURRENT, [key]):
+                dialect.execute_many(connection, sql, rows)
 
 
-def parts_of(bandit: int, position: int) -> sa.ColumnElement[bool]:
-    return (snapshots.c.bandit == bandit) & (snapshots.c.position == position)
+def restore(dialect: Dialect, connection: sa.Connection, bandit: int, name: str) -> tuple[Replica, int, int]:
+    """Return the replica in the store's snapshot, the checksum of its last commit, and its size in bytes."""
+    if not (rows := dialect.query(connection, READ, {"bandit": bandit})):
+        raise DamageError("its snapshot is missing")
+    header, *parts = (verified(body, "its snapshot") for _, body in rows)
+    checksum, metadata = msgspec.convert(decode(header), tuple[int, Metadata])
+    source, saved = Source(dialect, bandit, rows[0][0], rows[0][0]), b"".join(parts)
+    del rows, parts  # A snapshot of store version 1 can be large.
+    source.connection = connection
+    return Replica(name, saved, metadata, source), checksum, len(saved)

@@ -8,6 +8,7 @@ import numpy as np
 from hedgerow.kernels.advice import ASLEEP, Advice
 from hedgerow.kernels.arrays import Flags, Floats, State, fill, least, padded, scale, total
 from hedgerow.kernels.compiler.jit import compiled, kernel
+from hedgerow.kernels.packing import shortened
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.softmax import exponentiate
 
@@ -77,6 +78,11 @@ class Features(NamedTuple):
             out[VOTE * actions + a] = (support[a] - top) / mass
             out[WEIGHTED_VOTE * actions + a] = weighted[a] - top_weighted
             out[LATEST * actions + a], out[RECENT * actions + a] = self.traces[a, 0], self.traces[a, 1]
+        # Zeros and short numbers make a pending decision small.
+        for feature in range(FEATURES):
+            column = out[feature * actions :]
+            for a in range(actions):
+                column[a] = shortened(column[a]) if support[a] > 0 else 0.0
 
     def credit(
         self, round: Round, features: Floats, losses: Floats, residual: float, count: float, unit: float

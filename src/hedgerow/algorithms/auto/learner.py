@@ -21,6 +21,7 @@ from hedgerow.algorithms.base import Algorithm, Conditions, Problem
 from hedgerow.kernels.advice import Advice
 from hedgerow.kernels.arrays import Flags, Floats, State
 from hedgerow.kernels.compiler.jit import compiled
+from hedgerow.kernels.packing import shortened
 from hedgerow.kernels.rounds import Round
 from hedgerow.kernels.sampler import Play, Sampler
 from hedgerow.theory.bounds import Bound, auto
@@ -55,7 +56,8 @@ class AutoLearner(NamedTuple):
         learned.advise(advice, of_learned)
         is_trained = learned.experience["outcomes"] >= MIN_OUTCOMES
         for a in range(len(learned.losses)):
-            memo[a] = max(1 - learned.losses[a], 1e-12) if is_trained and learned.proposal[a] > 0 else 0.0
+            forecast = shortened(max(1 - learned.losses[a], 1e-12))
+            memo[a] = forecast if is_trained and learned.proposal[a] > 0 else 0.0
         if self.master.is_stalled():
             probe(of_learned[ROUND_FEATURES:], learned.proposal)
         # Exploring for a verdict is the learned expert's own choice, so the master's bound covers it.

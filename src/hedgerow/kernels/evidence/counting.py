@@ -8,6 +8,7 @@ from hedgerow.kernels.compiler.jit import entry, inlined
 from hedgerow.kernels.evidence.observation import PENDING, Observation
 from hedgerow.kernels.evidence.sums import Evidence
 from hedgerow.kernels.ledger import CANCELLED, DEFAULTED, DISCARDED
+from hedgerow.kernels.pages import PageTable
 from hedgerow.kernels.rounds import RoundBuffer
 
 NEVER = 2**62
@@ -29,10 +30,14 @@ class Counting(NamedTuple):
 
 
 @entry
-def count(evidence: Evidence, rounds: RoundBuffer, start: int, stop: int, how: Counting) -> None:
+def count(
+    evidence: Evidence, rounds: RoundBuffer, pages: PageTable, start: int, stop: int, how: Counting
+) -> None:
     """Count rounds start to stop - 1. Where the batches begin and end makes no difference."""
     for number in range(start, stop):
-        entry, round, slot = rounds.entry(number), rounds.round(number), rounds.slot(number)
+        entry = pages.entry(rounds, number)
+        slot = pages.slot(rounds, number, entry)
+        round = rounds.round_in(slot, entry)
         is_dropped, reward = entry["status"] in (DISCARDED, CANCELLED), 1 - entry["loss"]
         if how.mode == CLOSED:
             note_outcome(evidence.outcomes[round.action], entry["status"], reward - how.default)

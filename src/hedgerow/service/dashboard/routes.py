@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from typing import Any
 
 from msgspec import UNSET, Struct
 
@@ -39,10 +40,7 @@ async def dashboard(call: RouteContext, query: View) -> Page:
 
 
 async def show_one(registry: Registry, name: str, incumbent: str, has_siblings: bool) -> Page:
-    batcher = await registry.batcher(name)
-    about, board, history = await batcher.call(
-        lambda replica: (*summarise(replica, incumbent), operations.history(replica))
-    )
+    about, board, history = await (await registry.bandit(name)).reader.look(in_full, incumbent)
     return await registry.in_thread(
         lambda: render("bandit.html", has_siblings=has_siblings, **build(about, board, history, incumbent))
     )
@@ -56,7 +54,7 @@ async def show_list(registry: Registry, names: list[str], query: View) -> Page:
 
     async def card(name: str) -> dict[str, object]:
         try:
-            about, board = await (await registry.batcher(name)).call(summarise, "")
+            about, board = await (await registry.bandit(name)).reader.look(summarise, "")
         except HedgerowError as error:  # A damaged bandit hides no other.
             return {"name": name, "error": str(error)}
         return {"name": name, "error": None, "counts": about.counts, "verdict": board.verdict}
@@ -69,3 +67,7 @@ async def show_list(registry: Registry, names: list[str], query: View) -> Page:
 def summarise(replica: Replica, incumbent: str) -> tuple[BanditResponse, LeaderboardResponse]:
     query = LeaderboardQuery(incumbent=incumbent or UNSET)
     return operations.describe(replica), operations.leaderboard(replica, query)
+
+
+def in_full(replica: Replica, incumbent: str) -> tuple[BanditResponse, LeaderboardResponse, dict[str, Any]]:
+    return *summarise(replica, incumbent), operations.history(replica)

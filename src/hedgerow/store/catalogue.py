@@ -1,0 +1,68 @@
+"""Adding bandits to a store, and deleting them."""
+
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from hedgerow.core.idempotency import IdResolver
+from hedgerow.core.serialization import definition, to_bytes
+from hedgerow.core.state import BanditState
+from hedgerow.errors import ConflictError, InputError
+from hedgerow.store.database import Database
+from hedgerow.store.journal import Journal
+from hedgerow.store.schema import OF_A_BANDIT, bandits, heads
+
+
+def create(database: Database, journal: Journal, fresh: BanditState, time: float, most: int | None) -> Any:
+    """Store `fresh` and return None, or return the first settings of the bandit that has its name already."""
+    existing = sa.select(bandits.c.definition).where(bandits.c.name == journal.name)
+    with database.reading() as connection:
+        if original := connection.scalar(existing):
+            return msgspec.json.decode(original)
+    with database.writing() as connection:
+        database.dialect.lock_store(connection)
+        if original := connection.scalar(existing):
+            return msgspec.json.decode(original)
+        others = connection.execute(sa.select(sa.func.count(bandits.c.id))).scalar_one()
+        if most and others >= most:
+            raise InputError(f"the store already holds {most:,} bandits, which is the limit")
+        row = {
+            "name": journal.name,
+            "definition": msgspec.json.encode(definition(fresh)).decode(),
+            "snapshot": 0,
+        }
+        bandit = connection.execute(bandits.insert().returning(bandits.c.id), row).scalar_one()
+        start = dict.fromkeys(("position", "checksum", "reconfigured", "counted", "due"), 0)
+        connection.execute(heads.insert(), start | {"bandit": bandit, "time": time})
+        # A row's id is never used twice, so this rises with each deletion.
+        fresh.ids = IdResolver(fresh.seed, fresh.records, generation=bandit - 1 - others)
+        journal.create(connection, bandit, to_bytes(fresh, pages=False), time)
+    return None
+
+
+def check_settings(
+    name: str, fresh: BanditState, given: Collection[str], first: Any, stored: BanditState
+) -> None:
+    """Each setting that is `given` may be as it was at `first` or as it is now, so code need not follow changes."""
+    stated, current = (
+        {"actions", "experts", *given, *["algorithm_settings"] * ("algorithm" in given)},
+        definition(stored),
+    )
+    for setting, value in definition(fresh).items():
+        if setting in stated and value not in (first.get(setting), current[setting]):
+            raise ConflictError(
+                f"the bandit {name!r} already exists with {setting} = {current[setting]!r:.200}, "
+                f"not {value!r:.200}; use the same settings or another name"
+            )
+
+
+def delete(database: Database, journal: Journal) -> None:
+    """Remove a bandit and all its history, even if it is damaged."""
+    with database.writing() as connection:
+        bandit = journal.head(connection, lock=True).bandit
+        # This waits for a snapshot that is being written, whose rows would otherwise be left behind.
+        connection.execute(bandits.delete().where(bandits.c.id == bandit))
+        for table in OF_A_BANDIT:
+            connection.execute(table.delete().where(table.c.bandit == bandit))
