@@ -75,7 +75,7 @@ def name_the_parts(old: Data) -> Data:
     settings |= picked(old, "algorithm algorithm_settings seed actions experts priors")
     kinds = [kind for kind in ("actions", "experts") if old[kind]]
     cursor = {"next_turn": max(tally["presumed"], tally["head"]), "oldest_time": -np.inf}
-    cursor |= dict.fromkeys(("sweep_limit", "turn_limit"), tally["decisions"])
+    cursor["sweep_limit"] = tally["decisions"]
     codes = entries["state"]
     if settings["max_pending"] == 1_000_000:  # This was the default, which is now no limit in a store.
         settings["max_pending"] = None

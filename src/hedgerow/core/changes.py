@@ -144,7 +144,7 @@ def review_next(state: BanditState) -> None:
     state.driver.pause()
 
 
-CHANGES: dict[type[events.Event], Callable[..., None]] = {
+CHANGES: dict[type[events.Event], Callable[..., object]] = {
     events.ExpertAdded: add_expert,
     events.ExpertRetired: retire_expert,
     events.ActionAdded: add_action,

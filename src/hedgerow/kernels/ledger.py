@@ -25,9 +25,9 @@ STATUS_NAMES: dict[int, Any] = {
 # skipped if its reward may have been lost in an outage.
 NOT_YET, LEARNED, SKIPPED = range(3)
 MAX_TURNS = 64  # At most this many earlier decisions are learned before a new one, so that none waits long.
-# No call works through a backlog of more than BURST decisions. Past that, each decision or report moves the oldest
-# pending decision on by at most SWEEP_RATE, and each decision gives at most TURN_RATE others their turns.
-BURST, SWEEP_RATE, TURN_RATE = 8192, 8, 3
+# One late reward can free millions of closed decisions to be counted. So that no call waits for them all, the
+# oldest pending decision moves on by at most BURST at once, and then by SWEEP_RATE for each decision or report.
+BURST, SWEEP_RATE = 8192, 8
 DONE, BLOCKED = -1, -2  # These stand in place of the next decision to learn.
 UNLIMITED = 2**62
 
@@ -41,7 +41,6 @@ CURSOR = np.dtype(
         ),  # This is its time, or infinity if there is none, or minus that if it is unknown.
         ("sweep_limit", "i8"),
         ("next_turn", "i8"),
-        ("turn_limit", "i8"),
         ("now", "f8"),
     ]
 )
@@ -78,8 +77,7 @@ class Ledger(NamedTuple):
         self.counts["decisions"] += 1
         self.counts["pending"] += 1
         cursor["oldest_time"] = min(cursor["oldest_time"], cursor["now"])
-        cursor["sweep_limit"] = extended(cursor["sweep_limit"], cursor["oldest_pending"], SWEEP_RATE)
-        cursor["turn_limit"] = extended(cursor["turn_limit"], cursor["next_turn"], TURN_RATE)
+        extend_sweep(cursor)
 
     def is_overdue(self, now: float) -> bool:
         """Return whether the window of the oldest pending decision has passed."""
@@ -106,7 +104,7 @@ class Ledger(NamedTuple):
         if not math.isnan(loss + self.policy["default_loss"]):
             is_success = loss != self.policy["default_loss"]
             self.delay.note_report(number, entry, loss, is_success, self.counts["decisions"])
-        cursor["sweep_limit"] = extended(cursor["sweep_limit"], cursor["oldest_pending"], SWEEP_RATE)
+        extend_sweep(cursor)
         is_due = self.close(number, entry, CANCELLED if math.isnan(loss) else REWARDED, loss)
         self.sweep(learner, number if is_due else advance(self, 0), 0)
         return 1
@@ -143,7 +141,7 @@ class Ledger(NamedTuple):
     def last_turn(self) -> int:
         """Return the decision before which the turns stop this time. Large rounds have small pages, and fewer."""
         most = self.cursor["next_turn"] + min(MAX_TURNS, 4 << self.pages.bits)
-        return min(self.counts["decisions"], self.cursor["turn_limit"], most)  # type: ignore[no-any-return]
+        return min(self.counts["decisions"], most)  # type: ignore[no-any-return]
 
     def learn_in_turn(self, learner: CompiledLearner) -> None:
         """Go on through the decisions that are old enough. Each has one turn, and a silent one gets the default."""
@@ -213,8 +211,9 @@ def advance(ledger: Ledger, room: int) -> int:
 
 
 @kernel
-def extended(limit: int, position: int, rate: int) -> int:
-    return min(max(limit, position) + rate, position + BURST)
+def extend_sweep(cursor: Record) -> None:
+    oldest = cursor["oldest_pending"]
+    cursor["sweep_limit"] = min(max(cursor["sweep_limit"], oldest) + SWEEP_RATE, oldest + BURST)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """A queue in front of each bandit, so that concurrent requests share a commit."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
@@ -18,7 +19,9 @@ from hedgerow.store.backend import StoredBackend, log
 from hedgerow.store.replica import Replica
 from hedgerow.store.sharing import SharedCommits
 
-MAX_ROWS = 2000  # A commit takes no more jobs past this many rows, so that other bandits soon get their turn.
+# A commit takes as many rows as should need this many seconds of CPU, so that other bandits soon get their turn.
+COMMIT_SECONDS = 0.02
+MIN_ROWS, MAX_ROWS = 64, 4000
 
 Result = TypeVar("Result")
 # It gives a result for each row, or changes nothing.
@@ -39,6 +42,7 @@ class RequestBatcher:
         self.failure: str | None = None  # This is set if the last use of the store failed.
         self._write_failed, self._shared = False, SharedCommits(backend)
         self.queue: deque[Job] = deque()
+        self._rows = MIN_ROWS
         self._draining: asyncio.Task[None] | None = None
 
     def submit(self, operation: RowOperation, rows: list[Any]) -> asyncio.Future[list[Any]]:
@@ -109,7 +113,8 @@ class RequestBatcher:
         try:
             with self.noting_failure(is_write=True):
                 state = self.prepare()
-                most = min(limits.CELLS // (len(state.actions) * len(state.experts or [0])), MAX_ROWS)
+                most = min(limits.CELLS // (len(state.actions) * len(state.experts or [0])), self._rows)
+                started = time.thread_time()
                 if not self.backend.is_shared or not (
                     results := self._without_lock(jobs := self._take(most))
                 ):
@@ -118,6 +123,8 @@ class RequestBatcher:
                         results = [result for group in groups for result in run_together(replica, group)]
         except Exception as error:
             return [(job, error) for job in jobs or self._take(len(self.queue) * limits.BATCH)]
+        pace = sum(len(job.rows) for job in jobs) / max(time.thread_time() - started, 1e-6)
+        self._rows = int(min(max(pace * COMMIT_SECONDS, self._rows / 2, MIN_ROWS), MAX_ROWS))
         self._on_commit(len(jobs))
         return results
 

@@ -169,7 +169,7 @@ class SqlPages(Pages):
             end = stop if stop in bodies else stop + -stop % OLD_BLOCK
             block = np.frombuffer(verified(bodies[end], "its archive"), RECORD) if end in bodies else ()
             start = len(block) - (end - stop) - self.size
-            held[index] = block[start:][: self.size] if start >= 0 else FORGOTTEN  # type: ignore[assignment]
+            held[index] = block[start:][: self.size] if start >= 0 else FORGOTTEN
         return held
 
     def _read(self, indexes: list[int], columns: str = "") -> dict[int, StoredPage]:

@@ -128,7 +128,7 @@ class PostgreSQL(Dialect):
         except psycopg.errors.UniqueViolation:
             driver(connection).rollback()
             return []
-        rows = []
+        rows: Rows = []
         while cursor.nextset():
             rows = cursor.fetchall() if cursor.pgresult.nfields else rows
         return rows

@@ -69,8 +69,8 @@ class SharedCommits:
                     return None
                 made = self._draw(replica.state, requests) if requests else None
                 events: list[Event] = [event for event in (made, outcomes) if event and has_rows(event)]
-                commit, receipts = Commit(now, events, journal.is_snapshot_due(replica)), []
-                if events and (receipts := self._append(dialect, replica, commit)) is None:  # type: ignore[assignment]
+                commit = Commit(now, events, journal.is_snapshot_due(replica))
+                if (receipts := self._append(dialect, replica, commit) if events else []) is None:
                     return None
             if events and commit.snapshot:
                 backend.publish(journal.snapshot(replica))

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from hedgerow.core.records import IdRecord
 from hedgerow.errors import StorageError
+from hedgerow.kernels.rounds import ring_length
 from hedgerow.store.dialect import POOL, Dialect, Rows, driver
 from hedgerow.store.locks import LOCK_TIMEOUT, FairLock
 
@@ -23,7 +24,7 @@ SETUP = (
     "PRAGMA wal_autocheckpoint = 0",
     f"PRAGMA journal_size_limit = {WAL_BYTES}",
 )
-LOOKUP = 1000  # A query holds at most this many keys.
+LOOKUP = 256  # A query holds at most this many keys.
 
 
 class SQLite(Dialect):
@@ -67,9 +68,9 @@ class SQLite(Dialect):
     def lookup(self, connection: sa.Connection, sql: str, bandit: int, keys: Sequence[Any]) -> Rows:
         rows: Rows = []
         for start in range(0, len(keys), LOOKUP):
-            some = keys[start : start + LOOKUP]
+            some = list(keys[start : start + LOOKUP])
             # Padding to a power of two lets a few prepared statements serve every length.
-            some = [*some, *some[:1] * ((1 << (len(some) - 1).bit_length()) - len(some))]
+            some += some[:1] * (ring_length(len(some)) - len(some))
             rows += driver(connection).execute(f"{sql} IN ({','.join('?' * len(some))})", [bandit, *some])
         return rows
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 
 def _interpreted(address: int, length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    memory = (ctypes.c_char * int(length * dtype.itemsize)).from_address(int(address))
+    memory: Any = (ctypes.c_char * int(length * dtype.itemsize)).from_address(int(address))
     return np.frombuffer(memory, dtype)
 
 

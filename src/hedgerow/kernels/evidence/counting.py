@@ -7,13 +7,14 @@ from hedgerow.kernels.arrays import Floats
 from hedgerow.kernels.compiler.jit import entry, inlined
 from hedgerow.kernels.evidence.observation import PENDING, Observation
 from hedgerow.kernels.evidence.sums import Evidence
-from hedgerow.kernels.ledger import CANCELLED, DEFAULTED, DISCARDED
+from hedgerow.kernels.ledger import CANCELLED, DEFAULTED, DISCARDED, SKIPPED
 from hedgerow.kernels.pages import PageTable
 from hedgerow.kernels.rounds import RoundBuffer
 
 NEVER = 2**62
 # CLOSED rounds are counted for good. The other two modes are for copies. While PEEKING, no new plan takes effect,
-# since it would rest on rewards that may be unknown. While PRESUMING, a pending decision has the default reward.
+# since it would rest on rewards that may be unknown. While PRESUMING, a pending decision has the default reward,
+# unless an outage may have lost its own.
 CLOSED, PEEKING, PRESUMING = range(3)
 
 
@@ -41,6 +42,7 @@ def count(
         is_dropped, reward = entry["status"] in (DISCARDED, CANCELLED), 1 - entry["loss"]
         if how.mode == CLOSED:
             note_outcome(evidence.outcomes[round.action], entry["status"], reward - how.default)
+        is_dropped |= how.mode == PRESUMING and entry["learned"] == SKIPPED
         if how.mode == PRESUMING and math.isnan(reward) and not is_dropped:
             reward = how.default
         exposure = how.exposures[number - start] if how.mode == PEEKING else 1.0
