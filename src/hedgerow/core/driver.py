@@ -63,6 +63,7 @@ class EngineDriver:
         # These are the entries for single calls, once they have been bound. The first is by the advice's dimensions.
         self.decide: list[Any] = [None] * 3
         self.record: Any = None
+        self._weigh: Any = None
         evidence = verdict.start(problem.experts, problem.actions, incumbent, racing=algorithm.forecasts)
         aim(evidence, settings.tolerance, settings.confidence, settings.bounds[1] - settings.bounds[0])
         self.tracker = EvidenceTracker(evidence, self.pages, 1 - settings.default_loss, algorithm.forecasts)
@@ -110,7 +111,9 @@ class EngineDriver:
 
     def weights(self, retired: Flags) -> Floats:
         if self.problem.advised or self.algorithm.plays_its_weights:
-            entries.weigh(self.pin(), np.where(retired, ASLEEP, 0).astype(np.int32))
+            picks = retired * np.int32(ASLEEP)
+            self._weigh = self._weigh or bind(entries.weigh, self.pin(), picks)
+            self._weigh(self.pin(), picks)
             weights = np.where(retired, 0.0, self.engine.learner.weights)
             return weights / float(weights.sum())
         # A copy of the learner makes one decision, which shows its distribution over the actions.

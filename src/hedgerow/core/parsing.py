@@ -1,6 +1,8 @@
 """Turning advice and eligible actions, in every form that callers use, into arrays for the engine."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -135,7 +137,13 @@ class RequestParser:
             raise InputError(
                 "a batch of advice must be a list, an array or a frame, with a row for each decision"
             )
-        rows = by_row(self.advice, self.frames.rows(given, self.members))
+        given = self.frames.rows(given, self.members)
+        if type(given) is list and set(map(type, given)) <= {dict, list}:
+            with suppress(InputError, KeyError, TypeError):  # Most batches are rows of plain names.
+                cells = chain.from_iterable(map(self.opinions, given, repeat(experts)))
+                picks = np.fromiter(map(self.pick_of, cells), np.int64, len(given) * len(experts))
+                return picks.reshape(len(given), len(experts))
+        rows = by_row(self.advice, given)
         if any(row.ndim == 2 for row in rows):
             by_row(self.check, rows)
             return np.array([row if row.ndim == 2 else self.as_shares(row) for row in rows])

@@ -3,8 +3,9 @@
 import math
 from collections import OrderedDict
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from hedgerow.core.driver import EngineDriver
@@ -18,7 +19,7 @@ RECORD = np.dtype(
 FORGOTTEN = np.array((np.nan, -1, np.nan, DISCARDED, np.nan), RECORD)
 
 
-class IdRecord(NamedTuple):
+class IdRecord(msgspec.Struct, gc=False):
     """The decision that a caller's id names, and a digest of the request that it answered."""
 
     number: int

@@ -75,7 +75,7 @@ def export_state(state: BanditState, *, pages: bool = True) -> State:
     return saved | {
         "format": FORMAT,
         "definition": definition(state),
-        "ids": [(key, *record) for key, record in ids.items()],
+        "ids": [(key, record.number, record.fingerprint) for key, record in ids.items()],
         "generation": state.ids.generation,
         "repeats": dict(state.repeats),
         "in_losses": state.in_losses,

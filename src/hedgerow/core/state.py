@@ -30,6 +30,7 @@ from hedgerow.verdict.missing import note_late
 
 Clock = Callable[[], float]
 ACCEPTED = Receipt.ACCEPTED
+NO_REPEATS = {kind.value: 0 for kind in Receipt if kind != ACCEPTED}
 
 
 class BanditState:
@@ -78,7 +79,8 @@ class BanditState:
                 break
             if number != engine.PAUSED or not driver.resume():
                 parser.check(advice)
-                self._make_room(engine.form_needed(advice, eligible), 1, now)
+                self._check_horizon(1)
+                self._make_room(engine.form_needed(advice, eligible), now)
         if identity:
             self.records.ids[identity[0]] = IdRecord(number, identity[1])
         if self.events is not None:
@@ -110,10 +112,12 @@ class BanditState:
         known = np.zeros((len(advice), 0)) if distributions is None else distributions
         actions, probabilities = answers or (np.zeros(len(advice), np.int64), np.zeros(len(advice)))
         first, done, now = self.decisions, 0, self.now()
+        self._check_horizon(len(advice))
         while done < len(advice):
-            self._make_room(engine.form_needed(advice[0], eligible[0]), len(advice) - done, now)
             rest = advice[done:], eligible[done:], now, actions[done:], probabilities[done:], known[done:]
             done += engine.decide_many(self.driver.pin(), *rest)
+            if done < len(advice):
+                self._make_room(engine.form_needed(advice[0], eligible[0]), now)
         for number, identity in enumerate(identities, first):
             if identity:
                 self.records.ids[identity[0]] = IdRecord(number, identity[1])
@@ -181,7 +185,7 @@ class BanditState:
     def counts(self) -> Counts:
         self.close_windows()
         counts = dict(zip(self.driver.counts.dtype.names, self.driver.counts.item(), strict=True))
-        return cast(Counts, counts | {kind.value: self.repeats[kind] for kind in Receipt if kind != ACCEPTED})
+        return cast(Counts, counts | NO_REPEATS | self.repeats)
 
     def incumbent(self, name: Name | None = None) -> int | None:
         """Return the position of the expert `name`, or by default of the bandit's incumbent if it has one."""
@@ -222,16 +226,18 @@ class BanditState:
         if self.events is not None:
             self.events.append(event)
 
-    def _make_room(self, form: int, more: int, now: float) -> None:
-        """Do what the engine pauses for, so that it can make the first of `more` decisions."""
-        decisions, until = self.decisions, self.algorithm.last_round or math.inf
-        if decisions + more > until:
+    def _check_horizon(self, more: int) -> None:
+        if (decisions := self.decisions) + more > (self.algorithm.last_round or math.inf):
             raise HorizonError(
                 f"{self.algorithm} has made {decisions:,} decisions and cannot make {more:,} more: "
                 "nothing is proved past its horizon. Start another bandit, or use Auto, which needs none"
             )
+
+    def _make_room(self, form: int, now: float) -> None:
+        """Do what the engine pauses for, so that it can make the next decision."""
+        until = self.algorithm.last_round or math.inf
         if self.algorithm.knows_probabilities:
-            if decisions >= self.next_reallocation:
+            if self.decisions >= self.next_reallocation:
                 self._review(now)
             until = min(until, self.next_reallocation)
         self.driver.make_room(form, until, now)

@@ -27,9 +27,9 @@ def cell(value: float = 0.0) -> Floats:
 
 def padded(array: NDArray[Any], shape: tuple[int, ...], value: float = 0) -> NDArray[Any]:
     """Return `array` in the corner of a larger one that is full of `value`."""
-    return np.pad(
-        array, [(0, new - old) for old, new in zip(array.shape, shape, strict=True)], constant_values=value
-    )
+    result = np.full(shape, value, array.dtype)
+    result[tuple(map(slice, array.shape))] = array
+    return result
 
 
 @kernel

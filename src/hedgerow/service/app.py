@@ -101,7 +101,7 @@ class Endpoint:
             service.bodies.held -= len(body)
 
 
-def arguments(operation: Operation, body: bytes, query: bytes) -> list[Any]:
+def arguments(operation: Operation, body: bytes | bytearray, query: bytes) -> list[Any]:
     try:
         if operation.query:
             return [msgspec.convert(dict(parse_qsl(query.decode())), operation.query, strict=False)]

@@ -15,7 +15,10 @@ from hedgerow.service.registry import Registry
 from hedgerow.store.database import Database
 from hedgerow.store.location import Location
 
-GRACE = 30  # Open requests have this many seconds to finish.
+GRACE, BODY_GRACE = (
+    30,
+    1,
+)  # After a signal, a request has this many seconds to finish, and its body to arrive.
 
 
 class Server(uvicorn.Server):
@@ -41,9 +44,8 @@ class Server(uvicorn.Server):
         except BaseException:
             self._socket.close()
             raise
-        self._service = Service(self.registry, token)
         config = uvicorn.Config(
-            self._service,
+            Service(self.registry, token),
             interface="asgi3",
             lifespan="off",
             ws="none",
@@ -71,9 +73,14 @@ class Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._tending.cancel()
-        self._service.bodies.hurry()
+        asyncio.get_running_loop().call_later(BODY_GRACE, self._drop_unfinished_bodies)
         await super().shutdown(sockets)
         self.registry.close()
+
+    def _drop_unfinished_bodies(self) -> None:
+        for connection in list(self.server_state.connections):
+            if getattr(getattr(connection, "cycle", None), "more_body", False):
+                connection.transport.close()
 
 
 def bound(host: str, port: int) -> socket.socket:

@@ -28,19 +28,21 @@ class History(msgspec.Struct):
     actions: Array = msgspec.field(default_factory=lambda: np.zeros((0, 0)))
     experts: Array = msgspec.field(default_factory=lambda: np.zeros((0, 0)))
 
-    def update(self, state: BanditState, events: list[Event], oldest_pending: int) -> int:
-        """Add the events that `state` has just been through. Take and return the oldest pending decision."""
-        pages, now_oldest = state.driver.pages, int(state.driver.cursor["oldest_pending"])
+    def add_events(self, state: BanditState, events: list[Event]) -> None:
+        """Add the events that `state` has just been through."""
         for event in events:
             if isinstance(event, DecisionsMade):
                 plays = np.bincount(event.actions, minlength=len(state.actions))
                 self.add_decisions(state.now(), plays, traffic_by_expert(state, event))
             elif isinstance(event, OutcomesRecorded):
-                self.add_outcomes(pages.entries(event.numbers), REPORTED)
-        # Windows close oldest first, so those that just did are among these.
-        for start in range(oldest_pending, now_oldest, AT_ONCE):
-            self.add_outcomes(pages.entries(np.arange(start, min(start + AT_ONCE, now_oldest))), EXPIRED)
-        return now_oldest
+                self.add_outcomes(state.driver.pages.entries(event.numbers), REPORTED)
+
+    def add_expired(self, state: BanditState, start: int, stop: int) -> None:
+        """Add those of these decisions whose windows have closed without a report."""
+        for first in range(start, stop, AT_ONCE):
+            self.add_outcomes(
+                state.driver.pages.entries(np.arange(first, min(first + AT_ONCE, stop))), EXPIRED
+            )
 
     def add_decisions(self, time: float, plays: Integers, credit: Floats) -> None:
         """Add decisions. `plays` counts them by action, and `credit` shares them among the experts."""
@@ -58,11 +60,11 @@ class History(msgspec.Struct):
     def add_outcomes(self, entries: Records, columns: dict[int, int]) -> None:
         """Add the entries whose status is a key of `columns` to the column that it gives."""
         for status, column in columns.items():
-            if len(closed := entries[entries["status"] == status]):
-                buckets = ((closed["time"] - self.start) / self.width).astype(np.int64)
+            if (closed := entries["status"] == status).any():
+                buckets = ((entries["time"][closed] - self.start) / self.width).astype(np.int64)
                 self.totals[:, column] += np.bincount(buckets, minlength=len(self.totals))
                 if column != DISCARDED:
-                    self.totals[:, LOSS] += np.bincount(buckets, closed["loss"], len(self.totals))
+                    self.totals[:, LOSS] += np.bincount(buckets, entries["loss"][closed], len(self.totals))
 
     def series(self, state: BanditState) -> dict[str, Any]:
         """Return lists with an item for each bucket. A mean of nothing is None."""

@@ -121,10 +121,10 @@ class Journal:
 
     def append(self, replica: Replica, commit: Commit) -> None:
         """Write a commit that the replica has just made, while the head is locked."""
-        body, source, ids = encode(commit), replica.source, replica.state.records.ids
+        body, source, ids = encode(commit), replica.source, replica.records.ids
         values = heads.append_values(replica, self.checksum, commit, body, applied=True)
         self.dialect.append(source.connection, heads.APPEND, values, ids)
-        ids.clear()
+        replica.records.note_written(commit.time)
         source.position, self.checksum = source.position + 1, heads.chained(self.checksum, body)
         self._note(replica, commit, live=True)
 
@@ -135,7 +135,7 @@ class Journal:
         row.check(replica.source.position, self.checksum)
         receipts, self.checksum = replica.replay(commit := row.commit(known)), row.checksum
         if row.first_decision is not None:
-            replica.state.records.ids.clear()  # They are in the database.
+            replica.records.note_written(commit.time)
         self._note(replica, commit, live=live)
         return receipts
 

@@ -1,14 +1,18 @@
 """Callers' ids in SQL. Each is written by the commit that makes its decision."""
 
+import math
 from collections.abc import Collection
+from itertools import islice
 
 import sqlalchemy as sa
 
+from hedgerow.core.driver import EngineDriver
 from hedgerow.core.records import DecisionStore, IdRecord
 from hedgerow.store.encoding import StaleError
 from hedgerow.store.pages import Source, SqlPages
 from hedgerow.store.schema import ids
 
+RECENT_IDS, RECENT_SECONDS = 16_384, 3600  # Pruning reaches none of these, as it keeps at least a day.
 FIND = "SELECT id, number, fingerprint FROM hedgerow_ids WHERE bandit = ? AND id"
 
 
@@ -19,11 +23,23 @@ class SqlDecisionStore(DecisionStore):
     max_batch_bytes = 2**28
     source: Source
 
+    def __init__(self, driver: EngineDriver) -> None:
+        super().__init__(driver)
+        self._recent, self._recent_since = dict[str, IdRecord](), -math.inf
+
+    def note_written(self, now: float) -> None:
+        """Note that the database has `ids`. The latest stay in memory too, since most rewards are for those."""
+        if len(self._recent) > RECENT_IDS or now > self._recent_since + RECENT_SECONDS:
+            self._recent, self._recent_since = {}, now
+        self._recent.update(islice(self.ids.items(), RECENT_IDS))
+        self.ids.clear()
+
     def first_known(self) -> int:
         return 0
 
     def find(self, keys: Collection[str]) -> dict[str, IdRecord]:
-        found = super().find(keys) if self.ids else {}
+        found = {key: self._recent[key] for key in self._recent.keys() & keys}
+        found |= super().find(keys) if self.ids else {}
         rows = self.source.lookup(FIND, [key.encode() for key in keys if key not in found])
         if rows and max(number for _, number, _ in rows) >= self.driver.counts["decisions"]:
             raise StaleError("an id names a decision that its journal lacks")

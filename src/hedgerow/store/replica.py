@@ -30,11 +30,15 @@ class Replica:
         self.name, self.metadata, self.source = name, metadata, source
         self.events, self._time = list[Event](), [metadata.now]
         self.apply(StateReplaced(saved))
-        self._oldest_pending = int(self.state.driver.cursor["oldest_pending"])
+        self._seen = self._progress()
 
     @property
     def pages(self) -> SqlPages:
         return cast(SqlPages, self.state.driver.pages)
+
+    @property
+    def records(self) -> SqlDecisionStore:
+        return cast(SqlDecisionStore, self.state.records)
 
     def counts(self) -> dict[str, int]:
         return self.metadata.refusals | cast(dict[str, int], self.state.counts())
@@ -49,15 +53,14 @@ class Replica:
     def begin(self, time: float) -> bool:
         """Start the next commit at `time`, and return whether that closed a window."""
         self._time[0], self.state.driver.engine.ledger.policy["commit"] = time, self.source.position + 1
-        if closed := self.state.close_windows():
-            self._update_history()
-        return closed
+        return self.state.close_windows()
 
     def end(self) -> Commit:
         """Add what has happened since `begin` to the history, and return it as a commit."""
         self.state.close_windows()  # This finishes any work that was waiting for a page.
         commit, self.metadata.now = Commit(self._time[0], self.events.copy()), self._time[0]
-        self._update_history()
+        self.metadata.traffic.add_events(self.state, self.events)
+        self._note_expired()
         self.events.clear()
         return commit
 
@@ -80,10 +83,10 @@ class Replica:
                 time = self._time  # A clock that held the replica would keep a dropped one in memory.
                 self.state = serialization.read(event.saved, lambda: time[0], SqlDecisionStore)
                 self.state.events = self.events
-                cast(SqlDecisionStore, self.state.records).source = self.pages.source = self.source
+                self.records.source = self.pages.source = self.source
                 self.state.driver.engine.ledger.policy["commit"] = self.source.position + 1
             case DecisionsArchived():
-                ids = self.state.records.ids
+                ids = self.records.ids
                 while ids and next(iter(ids.values())).number < event.stop:
                     ids.popitem(last=False)
             case RefusalsCounted():
@@ -97,5 +100,13 @@ class Replica:
                 return changes.replay(self.state, event)
         return []
 
-    def _update_history(self) -> None:
-        self._oldest_pending = self.metadata.traffic.update(self.state, self.events, self._oldest_pending)
+    def _progress(self) -> tuple[int, int]:
+        """Return the oldest pending decision, and how many windows have closed without a report."""
+        counts = self.state.driver.counts
+        expired = counts["defaulted"] + counts["discarded"] - counts["cancelled"]
+        return int(self.state.driver.cursor["oldest_pending"]), int(expired)
+
+    def _note_expired(self) -> None:
+        before, self._seen = self._seen, self._progress()
+        if self._seen[1] > before[1]:  # Windows close oldest first, so those that just did are among these.
+            self.metadata.traffic.add_expired(self.state, before[0], self._seen[0])

@@ -87,7 +87,7 @@ class SQLite(Dialect):
         for statement in script:
             driver(connection).execute(statement, values)
         if ids:
-            rows = [(values["bandit"], key.encode(), *record) for key, record in ids.items()]
+            rows = [(values["bandit"], key.encode(), it.number, it.fingerprint) for key, it in ids.items()]
             driver(connection).executemany("INSERT INTO hedgerow_ids VALUES (?, ?, ?, ?)", rows)
 
     def _checkpoint(self) -> bool:
