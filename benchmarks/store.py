@@ -117,45 +117,45 @@ def database_seconds() -> float:
 
 
 def servers(store: str, options: argparse.Namespace) -> None:
-    """Print each process's CPU time, in microseconds for each decision that any server made."""
+    """Print each process's CPU time, in microseconds for each decision that any server made.
 
-    def measure(ports: list[int], kind: str, connections: int) -> list[float]:
+    Two servers with a bandit each share nothing, so that row shows what a busier machine alone costs.
+    """
+
+    def measure(kind: str, ports: list[int], connections: int, shared: bool) -> list[float]:
         async def together() -> list[list[float]]:
-            return await asyncio.gather(
-                *(load(port, request, options.seconds, connections) for port in ports)
+            loads = (
+                load(port, it, options.seconds, connections) for port, it in zip(ports, asks, strict=False)
             )
+            return await asyncio.gather(*loads)
 
-        def seconds() -> np.ndarray:
-            return np.array([*(metric(port, CPU) for port in both), database_seconds()])
+        def totals() -> np.ndarray:
+            commits = sum(metric(port, "hedgerow_transaction_requests_count") for port in both)
+            return np.array([*(metric(port, CPU) for port in both), database_seconds(), commits])
 
-        with new_bandit(ports[0]) as client:
-            (rows, request), before = requests(client.name)[kind], seconds()
+        with new_bandit(one) as client, new_bandit(other) as second_client:
+            rows, request = requests(client.name)[kind]
+            asks, before = [request, request if shared else requests(second_client.name)[kind][1]], totals()
             delays = np.concatenate(uvloop.run(together()))
-            first, second, database = 1e6 * (seconds() - before) / (done := rows * len(delays))
-            assert client.counts["decisions"] == done
-        return [
-            done / options.seconds,
-            1e3 * np.quantile(delays, 0.99),
-            first,
-            second,
-            first + second,
-            database,
-        ]
+            first, second, database, commits = 1e6 * (totals() - before) / (done := rows * len(delays))
+            assert client.counts["decisions"] + second_client.counts["decisions"] == done
+        rate, p99 = done / options.seconds, 1e3 * np.quantile(delays, 0.99)
+        return [rate, p99, 1e6 / commits, first, second, first + second, database]
 
-    print(
-        f"{'':40}"
-        + "".join(f"{it:>10}" for it in ("a second", "p99 ms", "first", "second", "both", "database"))
-    )
+    columns = "a second", "p99 ms", "a commit", "first", "second", "both", "database"
+    print(f"{'':44}" + "".join(f"{column:>10}" for column in columns))
     with serving(store) as one, serving(store) as other:
         both = [one, other]
-        setups = {"1 server x 64": ([one], 64), "2 servers x 64": (both, 64), "2 servers x 32": (both, 32)}
+        setups = {
+            "1 server x 64": ([one], 64, True),
+            "2 x 64, a bandit each": (both, 64, False),
+            "2 x 64, one bandit": (both, 64, True),
+            "2 x 32, one bandit": (both, 32, True),
+        }
         for kind in options.kinds:
-            runs = [
-                [measure(ports, kind, each) for ports, each in setups.values()]
-                for _ in range(options.repeats)
-            ]
+            runs = [[measure(kind, *setup) for setup in setups.values()] for _ in range(options.repeats)]
             for label, figures in zip(setups, np.median(runs, axis=0), strict=True):
-                print(f"{kind:20}{label:20}" + "".join(f"{figure:10,.1f}" for figure in figures), flush=True)
+                print(f"{kind:20}{label:24}" + "".join(f"{figure:10,.1f}" for figure in figures), flush=True)
 
 
 def scrape(store: str, options: argparse.Namespace) -> None:

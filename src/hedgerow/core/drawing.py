@@ -2,6 +2,7 @@
 
 import copy
 import secrets
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from hedgerow.algorithms.state import learner_state
 from hedgerow.kernels import engine as entries
 from hedgerow.kernels.advice import PICKED, SOFT
 from hedgerow.kernels.arrays import Flags, Floats, Integers
-from hedgerow.kernels.assignment import assign
 from hedgerow.kernels.compiler.pinning import pin
 from hedgerow.kernels.engine import Engine
 from hedgerow.kernels.ledger import UNLIMITED, new_ledger
@@ -32,12 +32,14 @@ class EngineCopy:
         learner, sampler = copy.deepcopy(original.learner), new_sampler(secrets.randbits(128), *sizes)
         self.engine = Engine(learner, sampler, ledger, original.retired, np.array([UNLIMITED]))
         self.pinned = pin(self.engine)
+        self._parts = list(pairs(learner_state(learner), learner_state(original.learner)))
+        for name in "floors", "needs", "reserved", "holdout":
+            self._parts.append((getattr(sampler, name), getattr(original.sampler, name), ...))
 
     def refresh(self) -> None:
         """Take on what the original has learned, and where it aims the exploring."""
-        assign(learner_state(self.engine.learner), learner_state(self.original.learner))
-        for name in "floors", "needs", "reserved", "holdout":
-            getattr(self.engine.sampler, name)[:] = getattr(self.original.sampler, name)
+        for own, original, key in self._parts:
+            own[key] = original[key]
 
     def draw(self, advice: NDArray[Any], eligible: Flags) -> tuple[Integers, Floats, Floats]:
         """Return each row's action, its probability, and the distribution that it was drawn from."""
@@ -45,3 +47,14 @@ class EngineCopy:
         drawn = np.zeros(rows, np.int64), np.zeros(rows), np.zeros((rows, width))
         entries.decide_many(self.pinned, advice, eligible, 0.0, *drawn)
         return drawn
+
+
+def pairs(own: Any, original: Any) -> Iterator[tuple[Any, Any, Any]]:
+    """Yield each array or record of two saved states, with a key that reaches its contents."""
+    if isinstance(own, dict):
+        for name in own:
+            yield from pairs(own[name], original[name])
+    elif isinstance(own, np.void):
+        yield from ((own, original, field) for field in own.dtype.names or ())
+    elif isinstance(own, np.ndarray):
+        yield own, original, ...

@@ -21,6 +21,7 @@ MAX_ID_LENGTH = 256
 OWN_IDS = 2**40  # Callers may not choose this many ids, from `first` on.
 GENERATION_STEP = int(2**51 * 0.6180339887)  # The golden ratio keeps all its multiples far apart.
 NEW = -1  # This stands for a decision's number when a request is no retry.
+EMPTY_DIGEST = hashlib.blake2b(digest_size=8)
 
 Identity = tuple[str, str] | None  # These are the caller's id, if it gave one, and the request's fingerprint.
 
@@ -84,8 +85,9 @@ class IdResolver:
         keys = [identity[0] for identity in identities if identity]
         if len(set(keys)) < len(keys):
             raise ConflictError("the batch uses an id twice")
-        numbers = by_row(retried, ids, identities, repeat(self._records.find(keys)))
-        return identities, np.array(numbers, np.int64)
+        if not (found := self._records.find(keys)):
+            return identities, np.full(len(advice), NEW)
+        return identities, np.array(by_row(retried, ids, identities, repeat(found)), np.int64)
 
     def _identity(self, id: Any, advice: NDArray[Any], eligible: Flags | None) -> Identity:
         if id is None:
@@ -133,4 +135,5 @@ def fingerprint(advice: NDArray[Any], eligible: Flags | None) -> str:
         cells = advice.nonzero()
         said = b"shares" + np.array(cells).tobytes() + advice[cells].tobytes()
     allowed = b"" if eligible is None else eligible.tobytes().rstrip(b"\0")
-    return hashlib.blake2b(b"%d:%b%b" % (len(said), said, allowed), digest_size=8).hexdigest()
+    (digest := EMPTY_DIGEST.copy()).update(b"%d:%b%b" % (len(said), said, allowed))
+    return digest.hexdigest()

@@ -92,8 +92,9 @@ class PostgreSQL(Dialect):
         return list(driver(connection).execute(translated(sql), values, binary=True).fetchall())
 
     def lookup(self, connection: sa.Connection, sql: str, bandit: int, keys: Sequence[Any]) -> Rows:
-        sql = f"{sql.replace('?', '%s')} = ANY(%b)"
-        return list(driver(connection).execute(sql, [bandit, list(keys)], binary=True).fetchall())
+        """Each key gets a probe of its own. With ANY, a planner that has no statistics yet reads the whole bandit."""
+        sql = f"SELECT found.* FROM unnest(%b) AS wanted, LATERAL ({sql.replace('?', '%s')} = wanted LIMIT 1) found"
+        return list(driver(connection).execute(sql, [list(keys), bandit], binary=True).fetchall())
 
     def execute_many(self, connection: sa.Connection, sql: str, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:
