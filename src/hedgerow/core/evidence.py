@@ -16,9 +16,9 @@ from hedgerow.kernels.ledger import PENDING, SKIPPED, Ledger
 WIDTH = 5  # An interval is about this wide, divided by the square root of its rounds.
 MAX_PENDING_SHARE = 0.25  # At most this share of the counted rounds may be taken at their worst case.
 MAX_LAG = 256  # Exploring is aimed by a preview once the evidence is this many decisions behind the learner.
-# A review adds at most the first number of decisions to the preview, so that no request waits long. If that
-# leaves it behind, the next review comes after the second.
-MAX_PREVIEW_STEP, SHORT_WAIT = 6144, 2048
+# Each time the first number of decisions have been made, the preview takes at most the second number more. So no
+# request waits long for it.
+PREVIEW_INTERVAL, MAX_PREVIEW_STEP = 512, 2048
 
 
 class EvidenceTracker:
@@ -32,12 +32,16 @@ class EvidenceTracker:
         self._pages = pages
         self.evidence, self.counted, self._default, self._forecasts = evidence, 0, default, forecasts
         self.preview: Evidence | None = None
-        self.previewed = self.preview_expires = 0
+        self.previewed = self.preview_expires = self.next_preview = 0
         self._count: Any = None
 
     @property
     def copies(self) -> list[Evidence]:
         return [self.evidence] if self.preview is None else [self.evidence, self.preview]
+
+    @property
+    def next_look_ahead(self) -> float:
+        return self.next_preview if self.preview else math.inf
 
     def catch_up(self, ledger: Ledger) -> None:
         """Count the decisions before the oldest pending one, which frees their slots in the buffers."""
@@ -47,11 +51,10 @@ class EvidenceTracker:
             self._add(self.evidence, ledger, first, oldest, self._counting(CLOSED))
             self._pages.release(oldest)
 
-    def look_ahead(self, ledger: Ledger, *, is_exploring: bool) -> float:
+    def look_ahead(self, ledger: Ledger, *, is_exploring: bool) -> None:
         """Bring the preview up to the decisions that the learner has learned, or drop it if it is not needed.
 
         It starts afresh once the evidence has passed the last decision that explored, in case the two disagree.
-        Return the most decisions that may pass before the next call.
         """
         self.catch_up(ledger)
         stop = int(ledger.cursor["next_turn"] if ledger.policy["presumes"] else ledger.counts["decisions"])
@@ -71,7 +74,7 @@ class EvidenceTracker:
                 self._add(
                     self.preview, ledger, first + run.start, first + run.stop, self._counting(PRESUMING)
                 )
-        return SHORT_WAIT if self.preview and self.previewed < stop else math.inf
+            self.next_preview = int(ledger.counts["decisions"]) + PREVIEW_INTERVAL
 
     def current(self, ledger: Ledger) -> Evidence:
         """Return a copy whose estimates use every reward so far, and whose bounds use as many as narrow them."""

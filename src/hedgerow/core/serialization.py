@@ -71,6 +71,7 @@ def export_state(state: BanditState, *, pages: bool = True) -> State:
             "evidence": evidence,
             "stop": tracker.previewed,
             "expires": tracker.preview_expires,
+            "next": tracker.next_preview,
         }
     return saved | {
         "format": FORMAT,
@@ -108,6 +109,7 @@ def import_state(saved: State, clock: Clock | None, store: type[DecisionStore]) 
         tracker.preview = shaped_like(preview["evidence"], tracker.evidence)
         assign(tracker.preview.export_state(), preview["evidence"])
         tracker.previewed, tracker.preview_expires = preview["stop"], preview["expires"]
+        tracker.next_preview = preview["next"]
     driver.load_decisions(decisions)
     driver.set_floors(np.array(given["floors"] or 0.0))
     if state.experts:

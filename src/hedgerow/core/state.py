@@ -236,22 +236,24 @@ class BanditState:
     def _make_room(self, form: int, now: float) -> None:
         """Do what the engine pauses for, so that it can make the next decision."""
         until = self.algorithm.last_round or math.inf
+        driver, tracker = self.driver, self.driver.tracker
         if self.algorithm.knows_probabilities:
+            if self.decisions >= min(self.next_reallocation, tracker.next_look_ahead):
+                # A look may have closed these windows already, and that must make no difference.
+                driver.close_windows(now)
+                tracker.look_ahead(driver.engine.ledger, is_exploring=bool(driver.engine.sampler.needs.any()))
             if self.decisions >= self.next_reallocation:
-                self._review(now)
-            until = min(until, self.next_reallocation)
-        self.driver.make_room(form, until, now)
+                self._review()
+            until = min(until, self.next_reallocation, tracker.next_look_ahead)
+        driver.make_room(form, until, now)
 
-    def _review(self, now: float) -> None:
+    def _review(self) -> None:
         """Choose the candidate for a verdict, and aim the exploring."""
         driver, explore = self.driver, self.algorithm.exploring(self.settings.explore)
-        sampler = driver.engine.sampler
-        # A look may have closed these windows already, and that must make no difference.
-        driver.close_windows(now)
-        wait = driver.tracker.look_ahead(driver.engine.ledger, is_exploring=bool(sampler.needs.any()))
-        running, rewarded = ~self.weighed.retired, driver.counts["rewarded"]
-        due = review(driver.tracker.copies, running, self.decisions, rewarded, explore, sampler)
-        self.next_reallocation = int(min(due, self.decisions + wait))
+        running, rewarded, sampler = ~self.weighed.retired, driver.counts["rewarded"], driver.engine.sampler
+        self.next_reallocation = review(
+            driver.tracker.copies, running, self.decisions, rewarded, explore, sampler
+        )
 
     def _emit_decisions(
         self, first: int, advice: Any, eligible: Flags, ids: list[Any], *answers: Any

@@ -146,7 +146,7 @@ class Journal:
             raise DamageError(f"its journal does not end with commit {head.position}")
         if head.snapshot > source.snapshot:
             source.snapshot = head.snapshot
-            replica.pages.forget_blocks(head.snapshot)
+            replica.pages.forget(head.snapshot)
         replica.pages.trim()
         self.followed_at = time.monotonic()
 

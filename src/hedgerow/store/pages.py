@@ -63,7 +63,7 @@ class StoredPage(Page):
 
 
 class Change(NamedTuple):
-    """A page as it is to be written. Once all its decisions are counted, it has no words and becomes a block."""
+    """A page as it is to be written. Once all its decisions are counted, it is a block of RECORDs."""
 
     stop: int
     changed: int
@@ -80,7 +80,8 @@ class SqlPages(Pages):
         self.first = min(first_entry, int(self.ledger.cursor["oldest_pending"])) >> self.bits
         self.sealed, self._trim_at = first_entry, CACHE_BYTES
         self.blocks: dict[int, Change] = {}  # These closed pages are not in the database yet.
-        self.traffic = 0  # This many bytes of pages have been made or read.
+        self.unwritten: dict[int, Records] = {}  # Nor are these changed entries of absent pages.
+        self.traffic = 0  # About this many bytes have been added to the next snapshot.
         self._mark_absent()
 
     def first_in_ring(self, needed: int) -> int:
@@ -120,37 +121,44 @@ class SqlPages(Pages):
             )[0]
             write_pages(source.dialect, source.connection, source.bandit, self.changes(), current)
             source.has_spilled = True
+            self.forget(source.position + 1)
             for index in self.kept:
                 self._row(index)["changed"] = self._row(index)["filled"] = 0
-            self.forget_blocks(source.position + 1)
             self._evict()
         self._trim_at = max(CACHE_BYTES, self.bytes + CACHE_BYTES // 4)
 
     def changes(self) -> list[Change]:
         """Return copies of the pages that the database may lack. The evidence must have caught up."""
         changes = list(self.blocks.values())
-        for index, page in self.kept.items():
+        absent = {index: StoredPage(NO_WORDS, entries) for index, entries in self.unwritten.items()}
+        for index, page in (self.kept | absent).items():
             _, _, changed, filled = self._row(index).item()
             if changed > self.source.snapshot:
                 entries = as_stored(page.entries, OPEN_RECORD)
                 changes.append(Change((index + 1) << self.bits, changed, filled, entries, page.words))
         return changes
 
-    def forget_blocks(self, written: int) -> None:
-        """Let go of the closed pages that have not changed since commit `written`."""
+    def forget(self, written: int) -> None:
+        """Let go of the blocks and the entries that were kept only until commit `written` had its snapshot."""
+        for index in [index for index in self.unwritten if self._row(index)["changed"] <= written]:
+            self.bytes -= self.unwritten.pop(index).nbytes
+            self._row(index)["changed"] = 0
         for index in [index for index, block in self.blocks.items() if block.changed <= written]:
             self.bytes -= self.blocks.pop(index).entries.nbytes
         self._trim_at = CACHE_BYTES
 
     def _evict(self) -> None:
-        """Drop unchanged pages, those loaded first going first. The evidence may still need the oldest."""
-        oldest = int(self.ledger.cursor["oldest_pending"]) >> self.bits
+        """Drop what the database has, the longest held first. The evidence may still need the oldest pages."""
+        oldest, written = int(self.ledger.cursor["oldest_pending"]) >> self.bits, self.source.snapshot
         for index in list(self.kept):
             if self.bytes <= CACHE_BYTES * 3 // 4:
                 break
-            if index > oldest and self._row(index)["changed"] <= self.source.snapshot:
-                self.bytes -= self.kept.pop(index).words.nbytes
-                self.ledger.pages.rows[index % len(self.ledger.pages.rows)] = 0, ABSENT, 0, 0
+            if index > oldest and (row := self._row(index))["filled"] <= written:
+                self.bytes -= (page := self.kept.pop(index)).words.nbytes
+                if row["changed"] > written:
+                    self.unwritten[index] = page.entries
+                    self.bytes += page.entries.nbytes
+                row["entries"], row["rounds"] = 0, ABSENT
 
     def _entries_of(self, indexes: list[int]) -> dict[int, Records]:
         held = {
@@ -158,6 +166,7 @@ class SqlPages(Pages):
             for index in indexes
             if (page := self.kept.get(index) or self.blocks.get(index))
         }
+        held |= {index: self.unwritten[index] for index in indexes if index in self.unwritten}
         missing = [index for index in indexes if index not in held]
         held |= {
             index: page.entries for index, page in self._read([i for i in missing if i >= self.first]).items()
@@ -187,8 +196,12 @@ class SqlPages(Pages):
     def _fetch(self, indexes: list[int]) -> dict[int, Any]:
         pages = super()._fetch(indexes)
         for index, page in self._read([index for index in indexes if index not in pages], ", rounds").items():
-            entries = np.zeros(self.size, ENTRY)
-            entries[list(OPEN_RECORD.names or ())] = page.entries
+            if (entries := self.unwritten.pop(index, None)) is None:
+                entries = np.zeros(self.size, ENTRY)
+                entries[list(OPEN_RECORD.names or ())] = page.entries
+                self.traffic += entries.nbytes
+            else:
+                self.bytes -= entries.nbytes
             pages[index] = StoredPage(page.words, entries)
         return pages
 
@@ -198,12 +211,12 @@ class SqlPages(Pages):
             "filled"
         ]:  # It comes from a snapshot of store version 1, which held every pending decision.
             row["changed"] = row["filled"] = self.source.position + 1
+        self.traffic += words.nbytes
         return StoredPage(words, ring[(index << self.bits) % len(ring) :][: self.size].copy())
 
     def _keep(self, index: int, page: Any) -> None:
         super()._keep(index, page)
         self._row(index)["entries"] = page.entries.ctypes.data
-        self.traffic += page.words.nbytes
 
     def _release(self, stop: int) -> None:
         for index in range(self.first, stop):
@@ -229,7 +242,7 @@ def write_pages(
     for stop, changed, filled, entries, words in changes:
         if changed > since:
             row = {"bandit": bandit, "stop": stop, "changed": changed, "entries": with_checksum(entries.data)}
-            if not len(words):
+            if entries.dtype == RECORD:
                 rows[ADD_BLOCK].append(row | {"time": float(entries["time"][-1])})
             elif filled > since:
                 rows[ADD_PAGE].append(row | {"rounds": with_checksum(words.data)})
