@@ -22,7 +22,7 @@ class Clock:
         return self.now
 
 
-def make(name, actions, experts=None, rounds=100_000, seed=0, **settings):
+def make(name, actions, /, experts=None, rounds=100_000, seed=0, **settings):
     return hr.Bandit(actions, experts, ALGORITHMS[name]().for_rounds(rounds), seed, **settings)
 
 
@@ -85,3 +85,39 @@ def force(bandit, advice, action):
         if (decision := trial.choose(advice)).action == action:
             return trial, decision
     raise AssertionError(f"action {action} is never played")
+
+
+def use_small_pages(monkeypatch):
+    """Make a few decisions fill the ring, a store's cache and its journal."""
+    monkeypatch.setattr("hedgerow.core.buffers.RING_BYTES", 2**12)
+    monkeypatch.setattr("hedgerow.core.buffers.page_bits", lambda *sizes: 2)
+    monkeypatch.setattr("hedgerow.store.pages.CACHE_BYTES", 2**12)
+    monkeypatch.setattr("hedgerow.store.pages.SPILL_BYTES", 2**16)
+    monkeypatch.setattr("hedgerow.store.journal.MIN_BACKLOG", 2**15)
+
+
+def mixed_traffic(bandit, clock, reopen, steps=40):
+    """Return every answer to traffic of all kinds, with late rewards and a growing line-up; and the bandit."""
+    random, ids, answers = np.random.default_rng(0), [], []
+    for step in range(steps):
+        clock.now += 3 if step != 25 else 50
+        rows, actions, experts = random.choice([1, 20, 200]), len(bandit.actions), len(bandit.experts or ())
+        advice = (
+            random_advice("soft" if step % 9 == 4 else "picked", rows, experts, actions, step)[0]
+            if experts
+            else rows
+        )
+        eligible = random.random((rows, actions)) < 0.9 if step % 7 == 6 else None
+        decisions = bandit.choose_many(
+            advice, eligible=eligible, ids=[f"{step}-{row}" for row in range(rows)]
+        )
+        ids += decisions.ids.tolist()
+        some = random.choice(ids, 30).tolist()
+        answers += [list(decisions), bandit.update_many(some[2:], random.integers(3, size=28) / 2)]
+        answers += [bandit.update(some[0], 1.0), bandit.cancel(some[1]), bandit.counts]
+        if step in (12, 30) and bandit.algorithm.takes_new_members:
+            bandit.add_expert(experts) if experts and step == 12 else bandit.add_action(actions)
+        if step % 8 == 7:
+            bandit = reopen(bandit)
+            answers.append(bandit.algorithm.knows_probabilities and bandit.leaderboard().rows())
+    return [*answers, bandit.weights.tolist()], bandit

@@ -1,8 +1,12 @@
+import json
 import threading
+import time
 from contextlib import contextmanager
+from http.client import HTTPConnection
 
 import msgspec
 from driving import comparable, saved_state
+from prometheus_client.parser import text_string_to_metric_families
 
 from hedgerow.service.server import Server
 from hedgerow.store.database import Database
@@ -74,3 +78,28 @@ def state_of(replica):
 def state(bandit):
     with bandit._backend.view() as replica:
         return state_of(replica)
+
+
+def send(server, method, path, body=None, **headers):
+    """The status and the answer. A body of bytes goes as it is."""
+    connection = HTTPConnection(server.url.removeprefix("http://"), timeout=300)
+    headers = {"content-type": "application/json"} | {
+        key.replace("_", "-"): it for key, it in headers.items()
+    }
+    connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers)
+    with connection.getresponse() as response:
+        text = response.read()
+    connection.close()
+    return response.status, json.loads(text) if "json" in response.headers["content-type"] else text.decode()
+
+
+def metrics(server):
+    families = text_string_to_metric_families(send(server, "GET", "/metrics")[1])
+    return {(it.name, *it.labels.values()): it.value for family in families for it in family.samples}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import count
 
+import numpy as np
 import polars as pl
 import pytest
 from durable.cluster import PASSWORD, free_port
@@ -25,8 +26,13 @@ from hedgerow.store.export import export
 
 ROUNDS = int(os.environ.get("HEDGEROW_CRASH_ROUNDS", "2"))
 WORKERS = 8
-# `hedgerow serve` with frequent snapshots, so that kills land in them too.
-PROGRAM = "import hedgerow.store.journal as j, hedgerow.cli as c; j.MIN_BACKLOG = 2**19; exit(c.main())"
+PENDING = int(os.environ.get("HEDGEROW_CRASH_PENDING", "20000"))  # This many decisions wait from the start.
+# This is `hedgerow serve` with frequent snapshots and a small cache, so that kills land among the pages too.
+PROGRAM = """
+import hedgerow.cli, hedgerow.store.journal as journal, hedgerow.store.pages as pages
+journal.MIN_BACKLOG, pages.CACHE_BYTES = 2**19, 2**16
+exit(hedgerow.cli.main())
+"""
 
 
 class Process:
@@ -62,7 +68,9 @@ class Load:
     def __init__(self, servers):
         self.servers, self.done = servers, threading.Event()
         self.clients = [hr.Client(server.url, "test", timeout=60, patience=0) for server in servers]
-        self.clients[0].create(ACTIONS, EXPERTS, remember=50)
+        bandit = hr.Bandit(ACTIONS, EXPERTS, store=servers[0].store, name="test")
+        self.waiting = list(bandit.choose_many(np.tile([0, 1], (PENDING, 1))))
+        random.Random(0).shuffle(self.waiting)
         self.decisions, self.rewards, self.receipts, self.failures = {}, {}, [], []
 
     def insist(self, verb, *arguments, **keywords):
@@ -85,6 +93,9 @@ class Load:
                 self.decisions[ids[0]] = self.insist("choose", ADVICE, id=ids[0])
             else:
                 self.decisions |= zip(ids, self.insist("choose_many", [ADVICE] * 20, ids=ids), strict=True)
+            if turn % 2 and len(self.waiting) > WORKERS:
+                ids.append(str((old := self.waiting.pop()).id))
+                self.decisions[ids[-1]] = old
             rewards = {
                 id: float(rng.random() < (0.6 if self.decisions[id].action == "x" else 0.5)) for id in ids
             }
@@ -107,14 +118,17 @@ class Load:
     def audit(self, folder):
         store, total = self.servers[0].store, len(self.decisions)
         bandit = hr.Bandit.open(store, "test")
-        assert bandit.counts["decisions"] == bandit.counts["rewarded"] == total
+        counts = [bandit.counts[name] for name in ("decisions", "rewarded", "pending")]
+        assert counts == [total + len(self.waiting), total, len(self.waiting)]
         accepted = Counter(id for id, receipt in self.receipts if receipt == "accepted")
         assert set(accepted.values()) == {1}
         assert {receipt for _, receipt in self.receipts} == {"accepted", "duplicate"}
         export(bandit._backend.database, "test", folder / "log.parquet")
         logged = pl.read_parquet(folder / "log.parquet")["id", "action", "probability", "reward"].rows()
         told = [(id, it.action, it.probability, self.rewards[id]) for id, it in self.decisions.items()]
+        told += [(str(it.id), it.action, it.probability, None) for it in self.waiting]
         assert sorted(logged) == sorted(told)
+        assert bandit.update_many([it.id for it in self.waiting[:500]], np.ones(500)) == ["accepted"] * 500
         assert state(bandit) == state_of(replayed(store, "test"))
         for client in self.clients:
             assert client.weights.tolist() == bandit.weights.tolist()
@@ -187,5 +201,7 @@ def test_a_full_disk_and_then_a_graceful_stop(sqlite, tmp_path):
             load.go_on()
         server.stop(signal.SIGTERM)
         bandit = hr.Bandit.open(sqlite, "test")
-        assert bandit.counts["decisions"] == len(load.decisions)  # every commit was answered
+        assert bandit.counts["decisions"] == len(load.decisions) + len(
+            load.waiting
+        )  # every commit was answered
         server.start()

@@ -3,23 +3,22 @@
 import base64
 import inspect
 import itertools
-import json
+import os
+import signal
 import socket
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from http.client import HTTPConnection
 from types import SimpleNamespace
 
 import msgspec
 import numpy as np
 import pandas as pd
 import pytest
-from durable.helpers import ACTIONS, ADVICE, EXPERTS, replayed, serving
+from durable.helpers import ACTIONS, ADVICE, EXPERTS, metrics, replayed, send, serving, wait_until
 from durable.relay import HANG, LOSE_ANSWER, PASS, relaying
-from prometheus_client.parser import text_string_to_metric_families
 
 import hedgerow as hr
 from hedgerow.cli import main
@@ -29,24 +28,6 @@ from hedgerow.store import history, schema
 from hedgerow.store.database import Database
 
 TOKEN = "sixteen-characters-or-more"
-
-
-def send(server, method, path, body=None, **headers):
-    """The status and the answer. A body of bytes goes as it is."""
-    connection = HTTPConnection(server.url.removeprefix("http://"), timeout=300)
-    headers = {"content-type": "application/json"} | {
-        key.replace("_", "-"): it for key, it in headers.items()
-    }
-    connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers)
-    with connection.getresponse() as response:
-        text = response.read()
-    connection.close()
-    return response.status, json.loads(text) if "json" in response.headers["content-type"] else text.decode()
-
-
-def metrics(server):
-    families = text_string_to_metric_families(send(server, "GET", "/metrics")[1])
-    return {(it.name, *it.labels.values()): it.value for family in families for it in family.samples}
 
 
 @pytest.fixture
@@ -392,3 +373,55 @@ def test_an_empty_body_is_an_empty_object(server):
     send(server, "PUT", "/bandits/plain", {"actions": ["only"]})
     assert send(server, "POST", "/bandits/plain/decisions")[1]["action"] == "only"
     assert "`id`" in send(server, "POST", "/bandits/plain/rewards")[1]["message"]
+
+
+def half_send(server, size):
+    connection = socket.create_connection(("127.0.0.1", int(server.url.rpartition(":")[2])), timeout=300)
+    head = "POST /bandits/b/decisions HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n"
+    connection.sendall(f"{head}content-length: {size + 1}\r\n\r\n{' ' * size}".encode())
+    return connection
+
+
+def test_half_sent_bodies_count_towards_the_limit_until_they_are_given_up(server, monkeypatch):
+    monkeypatch.setattr(limits, "WAITING_BYTES", 1000)
+    bodies, ask = server.config.app.bodies, ("POST", "/bandits/b/decisions", {"advice": ADVICE})
+    with half_send(server, 990):
+        wait_until(lambda: bodies.held == 990)
+        assert send(server, *ask)[1]["error"] == "busy"
+    wait_until(lambda: bodies.held == 0)
+    monkeypatch.setattr(limits, "BODY_SECONDS", 0.05)
+    with half_send(server, 990) as stalled:
+        assert b"did not arrive in time" in stalled.makefile("rb").read()
+    assert (send(server, *ask)[0], bodies.held) == (200, 0)
+
+
+@pytest.mark.parametrize("size", [0, 10])
+def test_a_half_sent_body_does_not_keep_the_server_from_stopping(server, size, caplog):
+    server.config.timeout_graceful_shutdown = 600
+    with half_send(server, size) as stalled:
+        wait_until(lambda: server.server_state.tasks)
+        server.should_exit = True
+        assert stalled.recv(100) == b""
+    assert not caplog.records
+
+
+def test_connections_send_small_answers_at_once_without_uvloop(sqlite, monkeypatch):
+    monkeypatch.setattr("uvicorn.Config.get_loop_factory", lambda config: None)
+    with serving(sqlite) as server, half_send(server, 0):
+        wait_until(lambda: server.server_state.connections)
+        (connection,) = server.server_state.connections
+        assert "uvloop" not in type(connection.transport).__module__
+        assert connection.transport.get_extra_info("socket").getsockopt(
+            socket.IPPROTO_TCP, socket.TCP_NODELAY
+        )
+
+
+def test_the_live_demo_leaves_nothing_behind_when_it_is_terminated(tmp_path):
+    command = [sys.executable, "-m", "hedgerow", "demo", "--live", "--port", "0", "--json"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, env=os.environ | {"TMPDIR": str(tmp_path)}
+    ) as demo:
+        assert demo.stdout.readline()
+        assert list(tmp_path.iterdir())
+        demo.send_signal(signal.SIGTERM)
+    assert not list(tmp_path.iterdir())

@@ -11,6 +11,7 @@ from urllib.request import urlopen
 
 import numpy as np
 import pytest
+from driving import use_small_pages
 from durable.helpers import serving
 from formats import scenarios
 from formats.stores import copy_of
@@ -85,11 +86,17 @@ def test_a_saved_bandit_keeps_its_facts(file, saved_again, tmp_path):
 
 
 @pytest.mark.parametrize(("folder", "name"), STORED, ids=lambda part: Path(part).name)
-def test_a_stored_bandit_keeps_its_facts(store, folder, name):
+@pytest.mark.parametrize("small_pages", [False, True])
+def test_a_stored_bandit_keeps_its_facts(store, folder, name, small_pages, monkeypatch):
+    if small_pages:  # Its pending decisions then go to the database, and come back from there.
+        use_small_pages(monkeypatch)
     facts, store = FACTS[folder]["bandits.db"][name], copy_of(folder, store)
     clock = scenarios.Clock(facts["now"])
     bandit = hr.Bandit.open(store, name, clock=clock)
     assert scenarios.exported(store, name) == facts["export"]
+    if small_pages:
+        bandit._backend.close_windows()
+        bandit = hr.Bandit.open(store, name, clock=clock)
     check(bandit, facts)
     again = hr.Bandit.open(store, name, clock=clock)
     assert (again.counts, again.weights.tolist()) == (bandit.counts, bandit.weights.tolist())

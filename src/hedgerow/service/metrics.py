@@ -10,17 +10,22 @@ SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
 ANSWERS = ("duplicate", "conflicting", "late", "unknown", "invalid")
 OUTCOMES = ("rewarded", "defaulted", "discarded")
 # Each family has a type, a description, and the count that each of its samples shows, by the sample's labels.
+# The bandit's own label goes between the braces.
 FAMILIES = {
-    "up": ("gauge", "Whether it can be read.", {"": "up"}),
-    "pending": ("gauge", "Decisions awaiting a reward.", {"": "pending"}),
-    "decisions_total": ("counter", "Decisions made.", {"": "decisions"}),
-    "cancelled_total": ("counter", "Decisions withdrawn.", {"": "cancelled"}),
-    "evicted_total": ("counter", "Decisions closed early to make room.", {"": "evicted"}),
-    "outcomes_total": ("counter", "Decisions closed, by how.", {f'outcome="{it}",': it for it in OUTCOMES}),
+    "up": ("gauge", "Whether it can be read.", {"{}": "up"}),
+    "pending": ("gauge", "Decisions awaiting a reward.", {"{}": "pending"}),
+    "decisions_total": ("counter", "Decisions made.", {"{}": "decisions"}),
+    "cancelled_total": ("counter", "Decisions withdrawn.", {"{}": "cancelled"}),
+    "evicted_total": ("counter", "Decisions closed early to make room.", {"{}": "evicted"}),
+    "outcomes_total": (
+        "counter",
+        "Decisions closed, by how.",
+        {f'{{}},outcome="{it}"': it for it in OUTCOMES},
+    ),
     "rewards_total": (
         "counter",
         "Rewards received, by their answer.",
-        {'answer="accepted",': "rewarded"} | {f'answer="{it}",': it for it in ANSWERS},
+        {'answer="accepted",{}': "rewarded"} | {f'answer="{it}",{{}}': it for it in ANSWERS},
     ),
 }
 
@@ -58,14 +63,12 @@ class Metrics:
 def samples(name: str, packed: bytes | None) -> list[str]:
     """Return a bandit's lines for each family. A name is printable, so only two characters need escaping."""
     counts = {"up": 0} if packed is None else msgspec.msgpack.decode(packed) | {"up": 1}
-    label = name.replace("\\", "\\\\").replace('"', '\\"')
+    bandit = 'bandit="{}"'.format(name.replace("\\", "\\\\").replace('"', '\\"'))
     return [
         "".join(
-            [
-                f'hedgerow_{family}{{{more}bandit="{label}"}} {counts[it]}\n'
-                for more, it in shown.items()
-                if it in counts
-            ]
+            f"hedgerow_{family}{{{labels.format(bandit)}}} {counts[count]}.0\n"
+            for labels, count in shown.items()
+            if count in counts
         )
         for family, (_, _, shown) in FAMILIES.items()
     ]
