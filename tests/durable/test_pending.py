@@ -148,3 +148,18 @@ def test_a_bandit_that_is_made_again_does_not_take_the_old_ones_rewards(store):
         assert hr.Bandit.open(store, "test").update(ids[-1], 1.0) == "accepted"
         assert (ids[-1] == ids[0]) == (generation == 0)
         bandit._backend.delete()
+
+
+def test_a_backlog_of_windows_is_closed_in_several_commits_with_the_same_result(store, clock, monkeypatch):
+    monkeypatch.setattr("hedgerow.store.backend.CLOSED_AT_ONCE", 100)
+    bandits = stored(store, seed=0, clock=clock), hr.Bandit(ACTIONS, EXPERTS, seed=0, clock=clock)
+    for step in range(20):
+        clock.now += 1
+        for bandit in bandits:
+            bandit.update(bandit.choose_many([ADVICE] * 50).ids[0], step % 2)
+    clock.now += 86_400 - 1.5
+    commits = len(sizes(store, schema.journal.c.body))
+    assert bandits[0].choose(ADVICE) == bandits[1].choose(ADVICE)
+    assert bandits[0].counts == bandits[1].counts
+    assert bandits[0].counts["defaulted"] == 18 * 49
+    assert len(sizes(store, schema.journal.c.body)) - commits >= 6

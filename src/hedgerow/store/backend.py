@@ -22,6 +22,7 @@ from hedgerow.store.snapshots import Snapshot
 
 log = logging.getLogger("hedgerow")
 
+CLOSED_AT_ONCE = 8192
 MAX_LAG = 16  # A replica that lacks more commits than this catches up before it takes the lock.
 # A read asks for overdue windows to be closed if nothing has been committed for this many seconds, or for a tenth
 # of the window. It waits for the lock no longer than the second number.
@@ -146,6 +147,8 @@ class StoredBackend:
         self._refuse_nesting()
         journal, refusal, is_due = self.journal, None, False
         with IN_USE, journal.lock:
+            while self._close_some(patience):
+                pass
             with self._locking(patience) as (replica, is_old):
                 expired = replica.begin(self.now(replica.metadata.now))
                 try:
@@ -217,6 +220,21 @@ class StoredBackend:
                     return
             with self.database.reading() as connection:
                 journal.follow(connection)
+
+    def _close_some(self, patience: float) -> bool:
+        """If very many windows have passed, close the first in a commit of their own, so that the lock is soon free."""
+        replica = self.replica()
+        span = replica.state.decisions - replica.state.driver.cursor["oldest_pending"]
+        if span <= CLOSED_AT_ONCE or replica.closes_at() > self.now(replica.metadata.now) - IDLE:
+            return False
+        with self._locking(patience) as (replica, is_old):
+            time = max(replica.closes_at(CLOSED_AT_ONCE) + 0.001, replica.metadata.now)
+            if time >= self.now(replica.metadata.now) or not replica.begin(time):
+                return False
+            is_due = self._commit(replica, is_old)
+        if is_due:
+            self.publish(self.journal.snapshot(replica))
+        return True
 
     def _commit(self, replica: Replica, with_snapshot: bool) -> bool:
         """Append what the replica has done, and return whether a snapshot is to follow in a later transaction."""

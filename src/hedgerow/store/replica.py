@@ -1,8 +1,10 @@
 """A stored bandit's state in this process, with what the store keeps beside it."""
 
+import math
 from typing import cast
 
 import msgspec
+import numpy as np
 
 from hedgerow.core import changes, serialization
 from hedgerow.core.events import Event, RowsLearned, StateReplaced
@@ -43,9 +45,14 @@ class Replica:
     def counts(self) -> dict[str, int]:
         return self.metadata.refusals | cast(dict[str, int], self.state.counts())
 
-    def closes_at(self) -> float:
-        """Return the time at which the next window closes."""
-        return float(self.state.driver.cursor["oldest_time"] + self.state.settings.window)
+    def closes_at(self, ahead: int = 0) -> float:
+        """Return when the window closes of the decision that is this far `ahead` of the oldest pending one."""
+        cursor, window = self.state.driver.cursor, self.state.settings.window
+        if not ahead:
+            return float(cursor["oldest_time"] + window)
+        if (number := cursor["oldest_pending"] + ahead) >= self.state.decisions:
+            return math.inf
+        return float(self.pages.entries(np.array([number]))["time"][0] + window)
 
     def allow_long_work(self) -> None:
         self.source.dialect.allow_idling(self.source.connection)

@@ -22,6 +22,7 @@ SETUP = (
     "PRAGMA synchronous = FULL",
     "PRAGMA fullfsync = ON",
     "PRAGMA wal_autocheckpoint = 0",
+    "PRAGMA secure_delete = FAST",  # Some builds would otherwise write zeros over each page that closes.
     f"PRAGMA journal_size_limit = {WAL_BYTES}",
 )
 LOOKUP = 256  # A query holds at most this many keys.
