@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hedgerow.kernels.arrays import Record, State, new_record
-from hedgerow.kernels.compiler.jit import compiled, kernel
+from hedgerow.kernels.compiler.jit import compiled, inlined, kernel
 from hedgerow.kernels.delay import LEARN, WAIT, DelayModel, new_delay_model
 from hedgerow.kernels.pages import PageTable
 from hedgerow.kernels.rounds import CompiledLearner, Round, RoundBuffer
@@ -35,11 +35,10 @@ COUNTS = np.dtype([(name, "i8") for name in ("decisions", *STATUS_NAMES.values()
 CURSOR = np.dtype(
     [
         ("oldest_pending", "i8"),  # All before this one are closed. In a backlog, it may be closed itself.
-        (
-            "oldest_time",
-            "f8",
-        ),  # This is its time, or infinity if there is none, or minus that if it is unknown.
-        ("sweep_limit", "i8"),
+        # This is its time. It is infinity if there is none, and minus infinity while its page is absent.
+        ("oldest_time", "f8"),
+        ("sweep_limit", "i8"),  # It may move on as far as this,
+        ("is_held_back", "i8"),  # and this says whether that stopped it.
         ("next_turn", "i8"),
         ("now", "f8"),
     ]
@@ -83,12 +82,22 @@ class Ledger(NamedTuple):
         """Return whether the window of the oldest pending decision has passed."""
         return bool(now - self.cursor["oldest_time"] >= self.policy["window"])
 
+    def must_close(self, room: int) -> bool:
+        """Return whether the oldest pending decision is overdue, or is in the way of `room` new ones."""
+        cursor, policy = self.cursor, self.policy
+        is_full = self.counts["pending"] + room > policy["max_pending"]
+        return bool(
+            self.is_overdue(cursor["now"]) | is_full | (cursor["oldest_pending"] < policy["first_kept"])
+        )
+
     def expire(self, learner: CompiledLearner, now: float, room: int) -> bool:
         """Close the decisions whose window has passed, and evict as many more as `room` new ones need.
 
         Return False if Python must run first, for example to load a page. The same call then goes on.
         """
         self.cursor["now"] = max(self.cursor["now"], now)
+        if not (self.must_close(room) or self.cursor["is_held_back"]):
+            return True
         return self.sweep(learner, advance(self, room), room)
 
     def record(self, learner: CompiledLearner, number: int, loss: float) -> int:
@@ -189,8 +198,8 @@ def advance(ledger: Ledger, room: int) -> int:
         entry = ledger.pages.entry(ledger.rounds, number)
         cursor["oldest_time"] = entry["time"]
         is_overdue, is_pending = ledger.is_overdue(cursor["now"]), entry["status"] == PENDING
-        is_in_the_way = counts["pending"] + room > policy["max_pending"] or number < policy["first_kept"]
-        if not (is_overdue or is_in_the_way) and (is_pending or number >= cursor["sweep_limit"]):
+        if not ledger.must_close(room) and (is_pending or number >= cursor["sweep_limit"]):
+            cursor["is_held_back"] = not is_pending
             return DONE
         if is_pending:
             if policy["must_warn"] and not is_overdue:
@@ -206,11 +215,11 @@ def advance(ledger: Ledger, room: int) -> int:
             ledger.delay.note_turn(entry["status"] == DEFAULTED)
             if entry["learned"] == NOT_YET:
                 return number
-    cursor["oldest_time"] = math.inf
+    cursor["oldest_time"], cursor["is_held_back"] = math.inf, False
     return DONE
 
 
-@kernel
+@inlined
 def extend_sweep(cursor: Record) -> None:
     oldest = cursor["oldest_pending"]
     cursor["sweep_limit"] = min(max(cursor["sweep_limit"], oldest) + SWEEP_RATE, oldest + BURST)
