@@ -200,9 +200,8 @@ def test_memory_bounds_what_is_pending(monkeypatch):
         bandit.choose_many(random_advice("picked", 2000, 10, 10)[0])
     bandit.choose_many(random_advice("soft", 2000, 10, 10)[0])
     assert engine(bandit).ledger.rounds.shares.nbytes <= 2**15
-    assert (
-        bandit._backend.state.driver.pages.bytes <= 2**16 + 2**14
-    )  # The last to be packed evict the next time.
+    # The last pages to be packed make their room with the next decision.
+    assert bandit._backend.state.driver.pages.bytes <= 2**16 + 2**14
     assert bandit.counts["evicted"] == bandit.counts["defaulted"] == 4000 - bandit.counts["pending"]
 
 

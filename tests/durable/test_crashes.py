@@ -201,7 +201,6 @@ def test_a_full_disk_and_then_a_graceful_stop(sqlite, tmp_path):
             load.go_on()
         server.stop(signal.SIGTERM)
         bandit = hr.Bandit.open(sqlite, "test")
-        assert bandit.counts["decisions"] == len(load.decisions) + len(
-            load.waiting
-        )  # every commit was answered
+        # Every commit was answered.
+        assert bandit.counts["decisions"] == len(load.decisions) + len(load.waiting)
         server.start()

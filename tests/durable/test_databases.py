@@ -118,3 +118,9 @@ def test_health_recovers_with_the_database_and_no_request(cluster, postgresql):
             cluster.start()
         assert "ok" in [send(server, "GET", "/health")[1]["status"] for _ in range(3)]
     assert bandit.choose(ADVICE)  # Its idle connection died with the database, which it does not notice.
+
+
+def test_a_path_that_holds_a_keyword_is_a_path(tmp_path):
+    (folder := tmp_path / "my user=1").mkdir()
+    stored(str(folder / "store.db"))
+    assert (folder / "store.db").exists()

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 from driving import engine
-from durable.cluster import PASSWORD
+from durable.cluster import PASSWORD, free_port
 from durable.helpers import ACTIONS, ADVICE, EXPERTS, replayed, state, state_of
 from msgspec.structs import astuple
 
@@ -345,7 +345,10 @@ def test_no_message_shows_a_password(postgresql):
     assert PASSWORD not in repr(stored(postgresql))
     bare = postgresql.replace(f":{PASSWORD}", "")
     wrong = [postgresql.replace(PASSWORD, secret) for secret in ("sesame", "open@sesame", "a@b/sesame")]
-    wrong += [f"{bare}&password=sesame", wrong[0].replace("postgresql", "mysql"), "user=a password=sesame"]
+    wrong += [f"{bare}&password=sesame", wrong[0].replace("postgresql", "mysql")]
+    wrong.append(f"user=a password=sesame host=127.0.0.1 port={free_port()}")
+    hosts = postgresql.partition("@")[2].partition("/")[0]
+    wrong += [f"postgresql://a:open/sesame@{hosts},{hosts}/b", f"dbname={wrong[0]}"]
     for url in [*wrong, wrong[0].replace("://", ":/")]:
         with pytest.raises((StorageError, InputError)) as caught:
             stored(url)

@@ -9,6 +9,4 @@ COLUMNS = 20_000  # This limits the log of a warm start.
 NAME = 256  # The name of an expert or an action has at most this many characters.
 BANDITS = 1_000
 PENDING = 10_000_000  # This limits both `max_pending` and `remember`.
-WAITING_BYTES = (
-    2**28
-)  # This limits the bodies, whole or in part, of the requests that have not been answered.
+WAITING_BYTES = 2**28  # This limits the bodies, whole or in part, of unanswered requests.

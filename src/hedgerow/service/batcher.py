@@ -42,7 +42,7 @@ class RequestBatcher:
         self.failure: str | None = None  # This is set if the last use of the store failed.
         self._write_failed, self._shared = False, SharedCommits(backend)
         self.queue: deque[Job] = deque()
-        self._rows = MIN_ROWS
+        self._rows, self.is_prepared = MIN_ROWS, False
         self._draining: asyncio.Task[None] | None = None
 
     def submit(self, operation: RowOperation, rows: list[Any]) -> asyncio.Future[list[Any]]:
@@ -69,6 +69,7 @@ class RequestBatcher:
         """Load and compile, if that is still to do, before the store's lock is taken."""
         state = self.backend.state
         precompile(state.algorithm, state.experts is not None)
+        self.is_prepared = True
         return state
 
     def close_windows(self) -> None:

@@ -42,7 +42,7 @@ class BodyReader:
             raise HttpError(400, "invalid", "the request was cut off")
         body += (part := message.get("body", b""))
         self.held += len(part)
-        check_size(len(body))
+        check_size(len(body))  # A body that comes in chunks announces no length.
         if part and self.held > limits.WAITING_BYTES:
             raise HttpError(503, "busy", "too many requests are waiting", RETRY)
         return bool(message.get("more_body"))

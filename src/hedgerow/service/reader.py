@@ -23,7 +23,8 @@ class Reader:
 
         def run() -> Result:
             with self._batcher.noting_failure():
-                self._batcher.prepare()
+                if not self._batcher.is_prepared:
+                    self._batcher.prepare()
                 with self._batcher.backend.view(slow=slow) as replica:
                     return function(replica, *arguments)
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import count
 from typing import NamedTuple
 
 from hedgerow.algorithms import as_algorithm
@@ -16,12 +17,13 @@ from hedgerow.service.operations import new_state, stated
 from hedgerow.service.precompile import precompile
 from hedgerow.service.reader import Reader
 from hedgerow.store import heads
-from hedgerow.store.backend import IDLE, StoredBackend
+from hedgerow.store.backend import IDLE, StoredBackend, log
 from hedgerow.store.database import Database
 from hedgerow.store.dialect import CONNECTIONS
 
 READERS = 4
-TENDED = 20  # At most this many idle bandits get a commit each second.
+RECHECK_EVERY = 10  # A failing bandit is tried again after this many seconds, if nothing else has tried it.
+IDLE_COMMITS = 20  # At most this many idle bandits get a commit each second.
 HEALTH_SECONDS = 1.0  # A health check waits this long to hear whether a failure is over.
 
 
@@ -48,7 +50,9 @@ class Registry:
         for name in self.database.names():
             batcher = self.bandits.setdefault(name, self._open(name)).batcher
             with suppress(HedgerowError), batcher.noting_failure():
-                batcher.close_windows() if name in due else batcher.prepare()
+                batcher.prepare()
+                if name in due:
+                    batcher.close_windows()
 
     async def bandit(self, name: str) -> OpenBandit:
         """Only a bandit that exists is opened, so asking for others takes no memory."""
@@ -96,17 +100,18 @@ class Registry:
 
         return await asyncio.get_running_loop().run_in_executor(self._scraper, write)
 
-    async def tend(self) -> None:
+    async def maintain(self) -> None:
         """For ever, make the commits that idle bandits need: to close windows, and to update the counts."""
-        while True:
+        for turn in count(1):
             await asyncio.sleep(IDLE)
-            with suppress(StorageError):
-                failing = self.failing()
-                due = await self.in_thread(lambda: self._overdue(TENDED + len(failing)))  # noqa: B023
-                for name in [name for name in due if name not in failing][:TENDED]:
-                    with suppress(HedgerowError):
-                        await self._write((await self.bandit(name)).batcher.close_windows)
-                await self.recheck()
+            try:
+                await self._commit_for_idle()
+                if turn % RECHECK_EVERY == 0:
+                    await self.recheck()
+            except StorageError:
+                continue  # The requests that it fails report it.
+            except Exception:
+                log.exception("closing the windows of idle bandits failed")
 
     async def in_thread(self, function: Callable[[], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._readers, function)
@@ -119,10 +124,17 @@ class Registry:
     async def _write(self, function: Callable[[], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._writers, function)
 
-    async def _try_again(self) -> None:
-        for bandit in map(self.bandits.get, self.failing()):
+    async def _commit_for_idle(self) -> None:
+        failing = self.failing()
+        due = await self.in_thread(lambda: self._overdue(IDLE_COMMITS + len(failing)))
+        for name in [name for name in due if name not in failing][:IDLE_COMMITS]:
             with suppress(HedgerowError):
-                await self._write(bandit.batcher.try_again) if bandit else None
+                await self._write((await self.bandit(name)).batcher.close_windows)
+
+    async def _try_again(self) -> None:
+        for batcher in [self.bandits[name].batcher for name in self.failing()]:
+            with suppress(HedgerowError):
+                await self._write(batcher.try_again)
 
     def _overdue(self, most: int) -> list[str]:
         return heads.overdue(self.database, (self._clock or self.database.now)() - IDLE, most)

@@ -15,10 +15,8 @@ from hedgerow.service.registry import Registry
 from hedgerow.store.database import Database
 from hedgerow.store.location import Location
 
-GRACE, BODY_GRACE = (
-    30,
-    1,
-)  # After a signal, a request has this many seconds to finish, and its body to arrive.
+# After a signal, a request has the first number of seconds to finish, and its body the second to arrive.
+GRACE, BODY_GRACE = 30, 1
 
 
 class Server(uvicorn.Server):
@@ -68,11 +66,11 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        self._tending = asyncio.create_task(self.registry.tend())
+        self._maintenance = asyncio.create_task(self.registry.maintain())
         self._on_ready(self)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._tending.cancel()
+        self._maintenance.cancel()
         asyncio.get_running_loop().call_later(BODY_GRACE, self._drop_unfinished_bodies)
         await super().shutdown(sockets)
         self.registry.close()

@@ -22,7 +22,7 @@ from hedgerow.store.snapshots import Snapshot
 
 log = logging.getLogger("hedgerow")
 
-CLOSED_AT_ONCE = 8192
+CLOSED_AT_ONCE = 8192  # A commit closes about this many windows at most.
 MAX_LAG = 16  # A replica that lacks more commits than this catches up before it takes the lock.
 # A read asks for overdue windows to be closed if nothing has been committed for this many seconds, or for a tenth
 # of the window. It waits for the lock no longer than the second number.
@@ -41,13 +41,8 @@ class StoredBackend:
         """Without a `background` executor, the caller whose commit makes a snapshot due also writes it."""
         # The second replica serves the reads that the first is too busy for, and those that are slow.
         self.journal, self._spare = Journal(database.dialect, name), Journal(database.dialect, name)
-        self.database, self.name, self._clock, self._background, self._lag = (
-            database,
-            name,
-            clock,
-            background,
-            0.0,
-        )
+        self.database, self.name, self._clock, self._background = database, name, clock, background
+        self._clock_shift = 0.0
         self._writer: int | None = None  # This thread is inside a transaction.
 
     @classmethod
@@ -197,8 +192,8 @@ class StoredBackend:
         """Return a time no earlier than the last commit's. A clock that is behind it is moved up, and runs on."""
         if self._clock:
             return max(float(self._clock()), last)
-        self._lag = max(self._lag, last - (now := self.database.now()))
-        return max(now + self._lag, last)
+        self._clock_shift = max(self._clock_shift, last - (now := self.database.now()))
+        return max(now + self._clock_shift, last)
 
     @contextmanager
     def _locking(self, patience: float) -> Iterator[tuple[Replica, bool]]:

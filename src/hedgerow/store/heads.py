@@ -25,6 +25,7 @@ class Head(NamedTuple):
 JOINED = "FROM hedgerow_bandits b JOIN hedgerow_heads h ON h.bandit = b.id"
 HEAD = f"SELECT bandit, position, checksum, time, decisions, snapshot {JOINED}"
 BY_NAME, BY_ID = f"{HEAD} WHERE name = :name", f"{HEAD} WHERE bandit = :bandit"
+# `schema.heads` explains the columns.
 # A commit was prepared on the state after commit `:base`. Others may have come since, if they were only traffic.
 # If not, the head stays where it is, and so the journal refuses a second row at that position.
 APPEND = (
@@ -63,11 +64,11 @@ def append_values(
         "body": body,
         "crc": zlib.crc32(body),
         "time": commit.time,
-        "first": replica.state.decisions - applied * count,
+        "first": replica.state.decisions - count if applied else replica.state.decisions,
         "count": count,
         "reconfigures": source.has_spilled or not all(isinstance(event, TRAFFIC) for event in commit.events),
         "counts": msgspec.msgpack.encode(replica.counts()),
-        "counted": source.position + applied,
+        "counted": source.position + 1 if applied else source.position,
         "due": replica.closes_at() if applied else commit.time,
     }
 

@@ -78,7 +78,11 @@ class Journal:
 
     def head(self, connection: sa.Connection, *, lock: bool = False) -> Head:
         """With `lock`, nobody else can append until the transaction ends."""
-        if not (found := self.dialect.query(connection, heads.BY_NAME, {"name": self.name}, lock="h" * lock)):
+        if not (
+            found := self.dialect.query(
+                connection, heads.BY_NAME, {"name": self.name}, lock="h" if lock else ""
+            )
+        ):
             self.replica = None
             raise UnknownBanditError(f"there is no bandit named {self.name!r}")
         return Head(*found[0])
@@ -117,7 +121,7 @@ class Journal:
         self.snapshot(replica).write(self.dialect, connection)
 
     def is_snapshot_due(self, replica: Replica) -> bool:
-        return self._backlog + replica.pages.traffic > MIN_BACKLOG + self._snapshot_size
+        return self._backlog + replica.pages.added_bytes > MIN_BACKLOG + self._snapshot_size
 
     def append(self, replica: Replica, commit: Commit) -> None:
         """Write a commit that the replica has just made, while the head is locked."""
@@ -152,7 +156,7 @@ class Journal:
 
     def snapshot(self, replica: Replica) -> Snapshot:
         snapshot = Snapshot.of(replica, self.checksum)
-        self._snapshot_size, replica.pages.traffic = len(snapshot.saved), 0
+        self._snapshot_size, replica.pages.added_bytes = len(snapshot.saved), 0
         return snapshot
 
     def rows(self, connection: sa.Connection, bandit: int, after: int, last: int) -> Iterator[Row]:
@@ -173,13 +177,13 @@ class Journal:
 
     def _catch_up(self, connection: sa.Connection, replica: Replica, head: Head) -> bool:
         """Replay the new commits. Return False if the snapshot is the shorter way, or the only one."""
-        source, spare = replica.source, self._snapshot_size + RELOAD_COST
+        source, budget = replica.source, self._snapshot_size + RELOAD_COST
         source.connection = connection
-        if (head.snapshot - source.position) * COMMIT_COST > spare:
+        if (head.snapshot - source.position) * COMMIT_COST > budget:
             return False
         try:
             for row in self.rows(connection, head.bandit, source.position, head.position):
-                if row.position <= head.snapshot and (spare := spare - len(row.body)) < 0:
+                if row.position <= head.snapshot and (budget := budget - len(row.body)) < 0:
                     return False
                 self.apply(replica, row)
             self.note_head(replica, head)
@@ -203,7 +207,7 @@ class Journal:
 
     def _note(self, replica: Replica, commit: Commit, *, live: bool) -> None:
         if live and commit.snapshot:
-            self._backlog = replica.pages.traffic = 0
+            self._backlog = replica.pages.added_bytes = 0
         else:
             self._backlog += cost(commit, replica)
 

@@ -12,7 +12,7 @@ Location = str | os.PathLike[str]
 POSTGRESQL = "postgresql+psycopg"
 FORMS = "a store is a file's path, sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE"
 # Only libpq reads these: a string of keywords, and a URL with several hosts.
-KEYWORDS = re.compile(r"(^|\s)(host|hostaddr|port|dbname|user|password|service|sslmode)\s*=")
+KEYWORDS = re.compile(r"\s*(\w+\s*=.*\s)?(host|hostaddr|port|dbname|user|password|service|sslmode)\s*=")
 MANY_HOSTS = re.compile(r"postgres(?:ql)?(?:\+psycopg)?(://(?:[^@]*@)?[^@/?]*,[^@]*)")
 
 
@@ -20,7 +20,7 @@ def parse_url(location: Location) -> sa.URL:
     text = os.fspath(location) if isinstance(location, str | os.PathLike) else ""
     if many := MANY_HOSTS.fullmatch(text):
         return from_libpq(f"postgresql{many[1]}")
-    if KEYWORDS.search(text) and "://" not in text.partition("=")[0]:
+    if isinstance(location, str) and KEYWORDS.match(text):
         return from_libpq(text)
     try:
         url = sa.make_url(text) if ":/" in text[2:] else sa.URL.create("sqlite", database=text)
@@ -45,10 +45,13 @@ def from_libpq(text: str) -> sa.URL:
         given = {name: str(value) for name, value in psycopg.conninfo.conninfo_to_dict(text).items()}
     except psycopg.Error:
         raise InputError(f"the store is not a valid PostgreSQL connection string; {FORMS}") from None
-    user, password, database = (given.pop(name, None) for name in ("user", "password", "dbname"))
+    user, database = given.pop("user", None), given.pop("dbname", None)
+    # Part of a password may have been taken for one of these, which messages show.
+    if re.search("@|://|=", database or "") or not re.fullmatch("[0-9,]*", given.get("port", "")):
+        raise InputError("the store's port or database is not valid; in a URL, write @ as %40 and / as %2F")
     if "," in given.get("host", "") and "," not in given.get("port", ","):
         given["port"] = ",".join([given["port"]] * (given["host"].count(",") + 1))
-    return sa.URL.create(POSTGRESQL, user, password, database=database, query=given)
+    return sa.URL.create(POSTGRESQL, user, database=database, query=given)
 
 
 def label_of(url: sa.URL) -> str:

@@ -21,14 +21,14 @@ from hedgerow.store.encoding import StaleError, verified, with_checksum
 
 CACHE_BYTES = 2**23
 SPILL_BYTES = 2**26  # Past this, a transaction writes pages as it goes, and must end with a snapshot.
-MAX_LOOK = (
-    2**18
-)  # A look at the leaderboard reads at most this many decisions from the oldest pending one on.
+# A look at the leaderboard reads at most this many decisions from the oldest pending one on.
+MAX_LOOK = 2**18
 OLD_BLOCK = 512  # Store version 1 wrote blocks of this many decisions.
 # The store keeps the entries of a page in exactly this layout, and those of a block in RECORD's.
 OPEN_RECORD = np.dtype([*RECORD.descr, ("wave", "<i8"), ("learned", "i1")])
 NO_WORDS = np.zeros(0, WORD)
 
+# `Dialect.lookup` completes these two with the keys.
 READ_PAGES = "SELECT stop, changed, entries{} FROM hedgerow_pages WHERE bandit = ? AND stop"
 READ_BLOCKS = "SELECT stop, body FROM hedgerow_blocks WHERE bandit = ? AND stop"
 ADD_PAGE = """INSERT INTO hedgerow_pages VALUES (:bandit, :stop, :changed, :entries, :rounds)
@@ -51,7 +51,7 @@ class Source:
     snapshot: int  # and the database's pages are as of this one or later.
     connection: sa.Connection = field(init=False)
     is_writing: bool = False
-    has_spilled: bool = False
+    has_spilled: bool = False  # This transaction has written pages ahead of its snapshot.
 
     def lookup(self, sql: str, keys: list[Any]) -> list[tuple[Any, ...]]:
         return self.dialect.lookup(self.connection, sql, self.bandit, keys) if keys else []
@@ -81,8 +81,15 @@ class SqlPages(Pages):
         self.sealed, self._trim_at = first_entry, CACHE_BYTES
         self.blocks: dict[int, Change] = {}  # These closed pages are not in the database yet.
         self.unwritten: dict[int, Records] = {}  # Nor are these changed entries of absent pages.
-        self.traffic = 0  # About this many bytes have been added to the next snapshot.
+        self.added_bytes = 0  # About this many bytes have been added to the next snapshot.
         self._mark_absent()
+
+    def connect(self, source: Source) -> None:
+        """Finish loading. A state from store version 1 holds whole pages, which the database lacks."""
+        self.source, self.ledger.policy["commit"] = source, source.position + 1
+        for index in range(self.sealed >> self.bits, self.ledger.counts["decisions"] >> self.bits):
+            self._row(index)["changed"] = self._row(index)["filled"] = source.position + 1
+        self.release(int(self.ledger.cursor["oldest_pending"]))
 
     def first_in_ring(self, needed: int) -> int:
         return self.sealed
@@ -183,9 +190,10 @@ class SqlPages(Pages):
 
     def _read(self, indexes: list[int], columns: str = "") -> dict[int, StoredPage]:
         source, pages = self.source, {}
+        newest = source.position + 1 if source.has_spilled else source.position
         stops = [(index + 1) << self.bits for index in indexes]
         for stop, changed, entries, *rounds in source.lookup(READ_PAGES.format(columns), stops):
-            if changed <= source.position + source.has_spilled:
+            if changed <= newest:
                 words = np.frombuffer(verified(rounds[0], "a page"), WORD) if rounds else NO_WORDS
                 records = np.frombuffer(verified(entries, "a page"), OPEN_RECORD)
                 pages[(stop >> self.bits) - 1] = StoredPage(words, records)
@@ -199,19 +207,15 @@ class SqlPages(Pages):
             if (entries := self.unwritten.pop(index, None)) is None:
                 entries = np.zeros(self.size, ENTRY)
                 entries[list(OPEN_RECORD.names or ())] = page.entries
-                self.traffic += entries.nbytes
+                self.added_bytes += entries.nbytes
             else:
                 self.bytes -= entries.nbytes
             pages[index] = StoredPage(page.words, entries)
         return pages
 
     def _sealed(self, index: int, words: Words) -> Page:
-        row, ring = self._row(index), self.ledger.rounds.entries
-        if not row[
-            "filled"
-        ]:  # It comes from a snapshot of store version 1, which held every pending decision.
-            row["changed"] = row["filled"] = self.source.position + 1
-        self.traffic += words.nbytes
+        ring = self.ledger.rounds.entries
+        self.added_bytes += words.nbytes
         return StoredPage(words, ring[(index << self.bits) % len(ring) :][: self.size].copy())
 
     def _keep(self, index: int, page: Any) -> None:

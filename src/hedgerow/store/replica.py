@@ -90,8 +90,8 @@ class Replica:
                 time = self._time  # A clock that held the replica would keep a dropped one in memory.
                 self.state = serialization.read(event.saved, lambda: time[0], SqlDecisionStore)
                 self.state.events = self.events
-                self.records.source = self.pages.source = self.source
-                self.state.driver.engine.ledger.policy["commit"] = self.source.position + 1
+                self.records.source = self.source
+                self.pages.connect(self.source)
             case DecisionsArchived():
                 ids = self.records.ids
                 while ids and next(iter(ids.values())).number < event.stop:

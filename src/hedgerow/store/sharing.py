@@ -90,7 +90,7 @@ class SharedCommits:
 
     def _draw(self, state: BanditState, requests: ParsedBatch) -> DecisionsMade:
         engine, soft = state.driver.engine, requests.advice.ndim == 3
-        if not self._copy or self._copy.original is not engine or soft > self._copy.soft:
+        if not self._copy or self._copy.original is not engine or (soft and not self._copy.soft):
             self._copy = EngineCopy(engine, soft=soft)
         self._copy.refresh()
         drawn = self._copy.draw(requests.advice, requests.eligible)

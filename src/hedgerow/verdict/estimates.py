@@ -37,7 +37,7 @@ class Estimates:
         totals, sums = evidence.totals[0], expert_sums(evidence)
         self.sums, self.answered, self._evidence = sums, sums[ESTIMATED], evidence
         self.spread = float(totals["auto_tolerance"] / TOLERANCE_SPREADS)
-        self.error = self.spread * ratio(np.sqrt(sums[RESIDUAL_SQUARES]), sums[RESIDUAL_WEIGHTS], np.inf)
+        self.error = ratio(self.spread * np.sqrt(sums[RESIDUAL_SQUARES]), sums[RESIDUAL_WEIGHTS], np.inf)
         correction = _correction(sums, totals["clipped"])
         if totals["has_forecasts"]:
             # A learner's forecasts pool all its plays, so a correction that is within its own noise is shrunk.
