@@ -18,7 +18,6 @@ SCHEMA_STEPS = {
     1: [
         "DROP INDEX hedgerow_claims_by_number",
         "ALTER TABLE hedgerow_claims RENAME TO hedgerow_ids",
-        "CREATE INDEX hedgerow_ids_by_number ON hedgerow_ids (number, bandit)",
         """CREATE TABLE hedgerow_heads (
             bandit INTEGER NOT NULL PRIMARY KEY, position BIGINT NOT NULL, checksum BIGINT NOT NULL,
             time DOUBLE PRECISION NOT NULL, decisions BIGINT, reconfigured BIGINT NOT NULL, counts BYTEA,
@@ -76,7 +75,8 @@ def name_the_parts(old: Data) -> Data:
     kinds = [kind for kind in ("actions", "experts") if old[kind]]
     cursor = {"next_turn": max(tally["presumed"], tally["head"]), "oldest_time": -np.inf}
     cursor["sweep_limit"] = tally["decisions"]
-    codes = entries["state"]
+    codes, (low, high), missing = entries["state"], settings["bounds"], settings["missing"]
+    default = 1.0 if isinstance(missing, str) else (high - missing) / (high - low)
     if settings["max_pending"] == 1_000_000:  # This was the default, which is now no limit in a store.
         settings["max_pending"] = None
     parts = {
@@ -95,7 +95,7 @@ def name_the_parts(old: Data) -> Data:
             "form": old["form"],
             # Status 1 was a pending decision that had been learned at the default.
             "entries": renamed(entries, state="status")
-            | {"status": codes * (codes != 1), "learned": codes != 0},
+            | {"status": codes * (codes != 1), "learned": codes != 0, "taught": np.full(len(codes), default)},
             "whole": picked(old, "picks shares", "rounds.", distributions="chances"),
         },
     }

@@ -172,3 +172,28 @@ def test_a_batch_does_not_forget_a_decision_before_its_row(make):
     slow, quick, _ = bandit.choose_many([ADVICE] * 3).ids
     bandit.update(quick, 1.0)
     assert bandit.update_many([quick, slow], [1.0, 1.0]) == ["duplicate", "accepted"]
+
+
+def test_a_new_window_applies_to_the_pending_decisions_and_reopens_none(make, clock):
+    bandit = make(ACTIONS, EXPERTS, window=10)
+    ids = []
+    for _ in range(3):
+        ids.append(bandit.choose(ADVICE).id)
+        clock.now += 4
+    bandit.configure(window=100, missing="discard", incumbent="b", floors={"a": 0.1})
+    clock.now += 50
+    assert bandit.update_many(ids[:2], [1, 1]) == ["late", "accepted"]
+    bandit.configure(window=20)
+    assert bandit.counts.items() >= {"pending": 0, "defaulted": 1, "discarded": 1}.items()
+    assert bandit.lift().incumbent == "b"
+
+
+def test_the_default_action_is_played_when_every_expert_abstains(make):
+    bandit = make(ACTIONS, EXPERTS, default_action="z")
+    bandit.add_action("w")
+    assert {(it.action, it.probability) for it in bandit.choose_many([{}, {"a": None}] * 10)} == {("z", 1)}
+    assert bandit.choose({"a": "x"}, eligible=["y", "z"]).action == "z"
+    assert bandit.choose({"a": "x"}).action == "x"
+    assert bandit.choose({}, eligible=["x", "y"]).probability == 0.5
+    bandit.retire_action("z")
+    assert "z" not in bandit.choose_many([{}] * 30).actions

@@ -56,6 +56,9 @@ CALLS = {
     "retire_action": lambda bandit: bandit.retire_action("x"),
     "set_floor": lambda bandit: bandit.set_floor("a", 0.2),
     "set_explore": lambda bandit: bandit.set_explore(0.2),
+    "configure": lambda bandit: bandit.configure(
+        window=9, missing=0.5, incumbent=np.str_("b"), floors={0: 0.1}
+    ),
     "warm_start": lambda bandit: bandit.warm_start(
         {"action": ["x"], "reward": [0.0], "probability": [0.5], "a": ["x"], "b": ["y"]}
     ),
@@ -373,3 +376,13 @@ def test_a_dropped_bandit_or_client_is_freed_without_the_cycle_collector(sqlite)
         assert [part() for part in parts] == [None, None]
     finally:
         gc.enable()
+
+
+def test_configured_settings_survive_a_restart_and_a_conflict_says_how_to_change_one(store):
+    bandit = stored(store, window=5, default_action="y")
+    with pytest.raises(ConflictError, match="call configure"):
+        stored(store, window=6)
+    bandit.configure(window=6)
+    for window in 5, 6, None:
+        again = stored(store, window=window)
+        assert (again._backend.state.settings.window, again.choose({}).action) == (6, "y")

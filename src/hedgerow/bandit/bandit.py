@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hedgerow.algorithms import Algorithm
 from hedgerow.bandit.backends import Backend, MemoryBackend
-from hedgerow.core import changes, serialization
+from hedgerow.core import changes, configuring, serialization
 from hedgerow.core.parsing import AdviceLike, Eligible
 from hedgerow.core.requests import Cancellation, Outcome, OutcomeBatch, Request, RequestBatch
 from hedgerow.core.settings import Missing
@@ -51,6 +51,8 @@ class Bandit:
         confidence: The confidence of the intervals and the verdict. The default is 0.95.
         explore: The share of the traffic to spend on reaching a verdict, until there is one. With the default,
             "auto", `Auto` spends what the open questions need, and other algorithms nothing.
+        default_action: The action to play when every expert abstains. Without one, or if it is not eligible, the
+            eligible actions are drawn evenly.
         clock: A function that gives the time in seconds. The default ignores jumps of the system's clock.
         store: A SQLite file or a PostgreSQL URL. Every call is then on disk before it returns, and processes can
             share the bandit.
@@ -91,6 +93,7 @@ class Bandit:
         tolerance: Amount | None = None,
         confidence: float | None = None,
         explore: Amount | None = None,
+        default_action: Name | None = None,
         clock: Callable[[], float] | None = None,
         store: str | os.PathLike[str] | None = None,
         name: str | None = None,
@@ -101,6 +104,7 @@ class Bandit:
             "algorithm": algorithm, "seed": seed, "bounds": bounds, "window": window, "missing": missing,
             "max_pending": max_pending, "remember": remember, "priors": priors, "floors": floors,
             "incumbent": incumbent, "tolerance": tolerance, "confidence": confidence, "explore": explore,
+            "default_action": default_action,
         }  # fmt: skip
         given = {setting: value for setting, value in settings.items() if value is not None}
         state = changes.new_state(actions, experts, clock=clock, **given)
@@ -326,6 +330,38 @@ class Bandit:
         """
         with self._backend.locked:
             changes.set_explore(self._backend.state, share)
+
+    def configure(
+        self,
+        *,
+        window: float | timedelta | None = None,
+        missing: Missing | None = None,
+        incumbent: Name | None = None,
+        tolerance: Amount | None = None,
+        confidence: float | None = None,
+        explore: Amount | None = None,
+        floors: Mapping[Any, float] | None = None,
+    ) -> None:
+        """Change settings, keeping what was learned. One that is left out stays as it is.
+
+        Args:
+            window: How long a decision waits for its reward. It also applies to those that are pending.
+            missing: What a decision gets when its window closes. It also applies to those that are pending.
+            incumbent: The expert from which the leaderboard shows differences, and the lift is measured.
+            tolerance: How far short of the best is good enough.
+            confidence: The confidence of the intervals and the verdict.
+            explore: The share of the traffic to spend on reaching a verdict, or "auto".
+            floors: Experts' shares of the traffic, by name. They replace all the old ones, so {} removes them.
+
+        Raises:
+            InputError: A setting is invalid. None is changed.
+            UnsupportedError: The algorithm takes no floors, or cannot explore for a verdict.
+        """
+        with self._backend.locked:
+            configuring.configure(
+                self._backend.state, floors, window=window, missing=missing, incumbent=incumbent,
+                tolerance=tolerance, confidence=confidence, explore=explore,
+            )  # fmt: skip
 
     @property
     def actions(self) -> list[Name]:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from hedgerow import checks
 from hedgerow.algorithms import as_algorithm
 from hedgerow.core import events
+from hedgerow.core.configuring import configure
 from hedgerow.core.names import NameIndex
 from hedgerow.core.offline import learn_rows
 from hedgerow.core.priors import Shares, floors_for, priors_for, with_new_expert
@@ -19,6 +19,7 @@ from hedgerow.core.state import BanditState, Clock
 from hedgerow.core.types import Name, Receipt
 from hedgerow.errors import InputError, UnsupportedError
 from hedgerow.verdict.result import Amount
+from hedgerow.verdict.settings import checked_explore
 from hedgerow.verdict.trial import reopen, reopen_all
 
 
@@ -44,8 +45,7 @@ def new_state(
     weighed = experts or actions
     weights = priors_for(algorithm, weighed, priors)
     state = BanditState(actions, experts, algorithm, checked_seed(seed), checked, weights, clock)
-    state.driver.set_floors(floors_for(algorithm, weighed, floors, np.zeros(0)))
-    set_explore(state, checked.explore)
+    configure(state, floors=floors or None)
     return state
 
 
@@ -75,7 +75,7 @@ def retire_expert(state: BanditState, name: Name) -> None:
     state.driver.set_floors(
         floors_for(state.algorithm, experts, {name: 0}, state.driver.engine.sampler.floors)
     )
-    review_next(state)
+    state.review_next()
     state.emit(events.ExpertRetired(name))
 
 
@@ -92,7 +92,7 @@ def retire_action(state: BanditState, name: Name) -> None:
     state.set_names(state.actions, state.experts)
     if state.experts:
         change_line_up(state, None)
-    review_next(state)
+    state.review_next()
 
 
 def set_floor(state: BanditState, name: Name, share: float) -> None:
@@ -102,11 +102,7 @@ def set_floor(state: BanditState, name: Name, share: float) -> None:
 
 
 def set_explore(state: BanditState, share: Amount) -> None:
-    if (settings := replace(state.settings, explore=share)).explore not in (0, "auto"):
-        state.algorithm.require("takes_floors", "explore")
-    state.settings = settings
-    review_next(state)
-    state.emit(events.ExploreSet(settings.explore))
+    configure(state, explore=checked_explore(share))
 
 
 def experts_of(state: BanditState) -> NameIndex:
@@ -135,13 +131,7 @@ def change_line_up(state: BanditState, joining: int | None) -> None:
         reopen_all(tracker.evidence, state.decisions)
     else:
         reopen(tracker.evidence, joining, state.decisions - tracker.counted)
-    review_next(state)
-
-
-def review_next(state: BanditState) -> None:
-    """Have the candidate chosen and the exploring aimed again before the next decision."""
-    state.next_reallocation = 0
-    state.driver.pause()
+    state.review_next()
 
 
 CHANGES: dict[type[events.Event], Callable[..., object]] = {
@@ -151,6 +141,7 @@ CHANGES: dict[type[events.Event], Callable[..., object]] = {
     events.ActionRetired: retire_action,
     events.FloorSet: set_floor,
     events.ExploreSet: set_explore,
+    events.Configured: configure,
     events.RowsLearned: learn_rows,
 }
 

@@ -33,7 +33,7 @@ class EngineCopy:
         self.engine = Engine(learner, sampler, ledger, original.retired, np.array([UNLIMITED]))
         self.pinned = pin(self.engine)
         self._parts = list(pairs(learner_state(learner), learner_state(original.learner)))
-        for name in "floors", "needs", "reserved", "holdout":
+        for name in "floors", "needs", "reserved", "holdout", "default":
             self._parts.append((getattr(sampler, name), getattr(original.sampler, name), ...))
 
     def refresh(self) -> None:

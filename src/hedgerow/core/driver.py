@@ -48,14 +48,7 @@ class EngineDriver:
         learner, memo = algorithm.start(problem), algorithm.memo_size(problem)
         rounds = buffers.new_buffer(problem, memo, PICKED if problem.advised else PLAIN)
         ledger = new_ledger(rounds, new_table(buffers.page_bits(problem, memo), MIN_TABLE))
-        self.pages, self._alarm = pages(ledger, learner), EvictionAlarm(settings, is_on=pages.warns)
-        self.counts, self.cursor, policy = ledger.counts, ledger.cursor, ledger.policy
-        policy["window"], policy["default_loss"] = settings.window, settings.default_loss
-        policy["presumes"] = hasattr(learner, "revise") and settings.missing != "discard"
-        policy["max_pending"], policy["must_warn"] = (
-            settings.max_pending or pages.max_pending,
-            self._alarm.is_on,
-        )
+        self.pages, self.counts, self.cursor = pages(ledger, learner), ledger.counts, ledger.cursor
         sampler = new_sampler(seed, problem.experts, problem.actions)
         self.engine = Engine(learner, sampler, ledger, NONE_RETIRED, np.zeros(1, np.int64))
         self.pinned: Any = None
@@ -65,8 +58,22 @@ class EngineDriver:
         self.record: Any = None
         self._weigh: Any = None
         evidence = verdict.start(problem.experts, problem.actions, incumbent, racing=algorithm.forecasts)
-        aim(evidence, settings.tolerance, settings.confidence, settings.bounds[1] - settings.bounds[0])
-        self.tracker = EvidenceTracker(evidence, self.pages, 1 - settings.default_loss, algorithm.forecasts)
+        self.tracker = EvidenceTracker(evidence, self.pages, algorithm.forecasts)
+        self.apply(settings)
+
+    def apply(self, settings: Settings) -> None:
+        """Tell the ledger and the evidence about new settings."""
+        policy, self._alarm = self.engine.ledger.policy, EvictionAlarm(settings, is_on=self.pages.warns)
+        policy["window"], policy["default_loss"] = settings.window, settings.default_loss
+        policy["presumes"] = hasattr(self.engine.learner, "revise") and settings.missing != "discard"
+        policy["max_pending"] = settings.max_pending or self.pages.max_pending
+        policy["must_warn"], self.tracker.default = self._alarm.is_on, 1 - settings.default_loss
+        aim(
+            self.tracker.evidence,
+            settings.tolerance,
+            settings.confidence,
+            settings.bounds[1] - settings.bounds[0],
+        )
 
     def pin(self) -> Any:
         """Return the engine in the form that its entries take fastest. The first call compiles."""

@@ -77,5 +77,19 @@ class FloorSet(Event, tag="floor"):
     share: float
 
 
+class Configured(Event, tag="configure"):
+    """A setting that is None stays as it was."""
+
+    window: float | None = None
+    missing: str | float | None = None
+    incumbent: Name | bool | None = None
+    tolerance: Amount | None = None
+    confidence: float | None = None
+    explore: Amount | None = None
+    floors: Any = None  # These are by name, and replace all the old ones.
+
+
 class ExploreSet(Event, tag="explore"):
+    """Only store version 1 wrote this."""
+
     share: Amount

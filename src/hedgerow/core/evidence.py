@@ -28,9 +28,10 @@ class EvidenceTracker:
     in which silence counts as the default. No figure that a user sees comes from it.
     """
 
-    def __init__(self, evidence: Evidence, pages: Pages, default: float, forecasts: bool) -> None:
+    def __init__(self, evidence: Evidence, pages: Pages, forecasts: bool) -> None:
         self._pages = pages
-        self.evidence, self.counted, self._default, self._forecasts = evidence, 0, default, forecasts
+        self.evidence, self.counted, self._forecasts = evidence, 0, forecasts
+        self.default = math.nan  # This is the default reward.
         self.preview: Evidence | None = None
         self.previewed = self.preview_expires = self.next_preview = 0
         self._count: Any = None
@@ -58,7 +59,7 @@ class EvidenceTracker:
         """
         self.catch_up(ledger)
         stop = int(ledger.cursor["next_turn"] if ledger.policy["presumes"] else ledger.counts["decisions"])
-        if math.isnan(self._default):
+        if math.isnan(self.default):
             # The latest rewards are still on their way.
             stop -= min((stop - self.counted) // 4, 16 * MAX_LAG)
         if self.counted >= min(self.previewed, self.preview_expires) or stop - self.counted <= MAX_LAG:
@@ -99,9 +100,7 @@ class EvidenceTracker:
         self._count(evidence, ledger.rounds, ledger.pages, start, stop, how)
 
     def _counting(self, mode: int) -> Counting:
-        return Counting(
-            mode, self._default, self._forecasts * len(self.evidence.outcomes), NEVER, np.zeros(0)
-        )
+        return Counting(mode, self.default, self._forecasts * len(self.evidence.outcomes), NEVER, np.zeros(0))
 
 
 def _worth_bounding(is_pending: Any, counted: int) -> int:

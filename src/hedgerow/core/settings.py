@@ -32,6 +32,7 @@ class Settings:
     tolerance: Any = "auto"
     confidence: float = 0.95
     explore: Any = "auto"
+    default_action: Name | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.bounds, tuple | list | np.ndarray) or len(self.bounds) != 2:

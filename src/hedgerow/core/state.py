@@ -53,6 +53,9 @@ class BanditState:
         settings.incumbent = None if incumbent is None else self.weighed.names[incumbent]
         problem = Problem(len(self.weighed), len(actions), experts is not None, priors)
         self.driver = EngineDriver(algorithm, problem, settings, seed, incumbent, store.pages)
+        if settings.default_action is not None:
+            self.driver.engine.sampler.default[0] = position = actions.position(settings.default_action)
+            settings.default_action = actions.names[position]
         self.records = store(self.driver)
         self.ids = IdResolver(seed, self.records)
         self.repeats: Counter[str] = Counter()  # This counts the receipts other than "accepted".
@@ -221,6 +224,11 @@ class BanditState:
         """`weighed` are those whom the learner weighs: the experts, or the actions if there are none."""
         self.actions, self.experts, self.weighed = actions, experts, experts or actions
         self.parser = RequestParser(experts, actions)
+
+    def review_next(self) -> None:
+        """Have the candidate chosen and the exploring aimed again before the next decision."""
+        self.next_reallocation = 0
+        self.driver.pause()
 
     def emit(self, event: Event) -> None:
         if self.events is not None:

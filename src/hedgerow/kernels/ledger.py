@@ -71,6 +71,7 @@ class Ledger(NamedTuple):
         entry, page = self.rounds.entry(number), self.pages.row(number)
         entry["status"], entry["time"], entry["loss"] = PENDING, cursor["now"], math.nan
         entry["overtaken"], entry["learned"], entry["wave"] = 0, NOT_YET, self.delay.totals["waves"]
+        entry["taught"] = 0.0
         page["changed"] = page["filled"] = self.policy["commit"]
         self.delay.note_decision(entry["action"])
         self.counts["decisions"] += 1
@@ -110,7 +111,7 @@ class Ledger(NamedTuple):
         entry = self.pages.entry(self.rounds, number)
         if entry["status"] != PENDING:
             return 0
-        if not math.isnan(loss + self.policy["default_loss"]):
+        if not math.isnan(loss):
             is_success = loss != self.policy["default_loss"]
             self.delay.note_report(number, entry, loss, is_success, self.counts["decisions"])
         extend_sweep(cursor)
@@ -176,12 +177,12 @@ class Ledger(NamedTuple):
 
     def learn(self, learner: CompiledLearner, number: int, entry: Record, loss: float) -> None:
         """Teach a decision's loss, or correct the default if that has been taught."""
-        default = self.policy["default_loss"]
+        taught = entry["taught"]
         is_new = entry["learned"] == NOT_YET and not math.isnan(loss)
-        if is_new or (entry["learned"] == LEARNED and loss != default):
-            entry["learned"] = LEARNED
+        if is_new or (entry["learned"] == LEARNED and loss != taught):
+            entry["learned"], entry["taught"] = LEARNED, loss
             round = self.rounds.round_in(self.pages.slot(self.rounds, number, entry), entry)
-            teach(round, learner, math.nan if is_new else default, loss)
+            teach(round, learner, math.nan if is_new else taught, loss)
 
     def export_state(self) -> State:
         return {"kind": "ledger", "version": 1, "counts": self.counts, "cursor": self.cursor}

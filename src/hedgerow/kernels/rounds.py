@@ -17,6 +17,7 @@ ENTRY = np.dtype(
     [
         ("probability", "f8"),
         ("loss", "f8"),
+        ("taught", "f8"),  # The learner was given this loss, if the decision has been learned.
         ("time", "f8"),
         ("overtaken", "i8"),  # This many later decisions existed when it and all earlier ones had closed.
         ("wave", "i8"),  # This is the time of the decision on the delay model's clock.
@@ -129,7 +130,7 @@ class RoundBuffer(NamedTuple):
             action, probability = learner.act(advice, self.memos[self.slot(number)], sampler)
         else:
             fill(self.memos[self.slot(number)], 0.0)
-            action, probability = sampler.draw_uniform(eligible)
+            action, probability = sampler.draw_unadvised(eligible)
         action, probability = sampler.unless_forced(action, probability)
         if len(drawn_from) and abs(drawn_from[action] - probability) > 1e-6 * probability:
             fill(drawn_from, 0.0)  # A forced action came from a distribution that this learner does not have.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.kernels.advice import SOFT, Advice
-from hedgerow.kernels.arrays import Flags, Floats, State, copy, scale, total
+from hedgerow.kernels.arrays import Flags, Floats, State, cell, copy, scale, total
 from hedgerow.kernels.compiler.jit import compiled, kernel
 from hedgerow.kernels.stream import LEARNER, RandomStream, locate, new_stream
 
@@ -31,6 +31,7 @@ class Sampler(NamedTuple):
     distribution: Floats  # [K] The distribution of the last draw.
     scratch: Floats  # [K]
     forced: Floats  # [2] An action and its probability, which replace the draw unless that is 0.
+    default: Floats  # [1] The action to play when every expert abstains, or -1.
 
     def play(self, advice: Advice, weights: Floats) -> Play:
         """Draw an action from the awake experts' advice, mixed by `weights`."""
@@ -86,16 +87,25 @@ class Sampler(NamedTuple):
             return locate(advice.shares[:, expert], self.stream.uniform())
         return int(advice.picks[expert])
 
-    def draw_uniform(self, eligible: Flags) -> Play:
-        """Draw evenly among the eligible actions. An empty mask allows them all."""
+    def draw_unadvised(self, eligible: Flags) -> Play:
+        """Play the default action if it is eligible, or else draw evenly. An empty mask allows every action."""
+        default = int(self.default[0])
+        has_default = default >= 0 and (not len(eligible) or eligible[default])
         for action in range(len(self.mixture)):
-            self.mixture[action] = eligible[action] if len(eligible) else True
+            is_eligible = eligible[action] if len(eligible) else True
+            self.mixture[action] = action == default if has_default else is_eligible
         return self.stream.choice(self.mixture), 1 / total(self.mixture)
 
     def export_state(self) -> State:
         shares = {"share": self.reserved[EXPLORING:][:1], "top_up": self.reserved[TOPPING_UP:]}
         exploring = {"needs": self.needs, "holdout": self.holdout, **shares}
-        return {"kind": "sampler", "version": 1, "stream": self.stream.state, "exploring": exploring}
+        return {
+            "kind": "sampler",
+            "version": 1,
+            "stream": self.stream.state,
+            "exploring": exploring,
+            "default": self.default,
+        }
 
 
 @kernel
@@ -122,5 +132,5 @@ def new_sampler(seed: int, experts: int, actions: int) -> Sampler:
     (mixture, distribution, scratch), (floors, needs) = np.zeros((3, actions)), np.zeros((2, experts))
     stream = new_stream(seed, LEARNER)
     return Sampler(
-        stream, mixture, floors, needs, np.zeros(3), np.zeros(2), distribution, scratch, np.zeros(2)
+        stream, mixture, floors, needs, np.zeros(3), np.zeros(2), distribution, scratch, np.zeros(2), cell(-1)
     )

@@ -43,6 +43,19 @@ class CreateRequest(Message):
     tolerance: Amount | UnsetType = UNSET
     confidence: float | UnsetType = UNSET
     explore: Amount | UnsetType = UNSET
+    default_action: Name | None = None
+
+
+class ConfigureRequest(Message):
+    """The arguments of `Bandit.configure`. A setting that is left out stays as it is."""
+
+    window: float | None = None
+    missing: Literal["worst", "discard"] | float | None = None
+    incumbent: Name | None = None
+    tolerance: Amount | None = None
+    confidence: float | None = None
+    explore: Amount | None = None
+    floors: dict[str, float] | None = None
 
 
 class DecisionRequest(Request, forbid_unknown_fields=True, gc=False):

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from hedgerow.algorithms import DEFAULT, lookup
-from hedgerow.core import changes
+from hedgerow.core import changes, configuring
 from hedgerow.core.names import NameIndex
 from hedgerow.core.requests import Cancellation, Outcome, OutcomeBatch, Request, RequestBatch
 from hedgerow.core.serialization import definition
@@ -75,6 +75,12 @@ def change(replica: Replica, function: Callable[..., None], body: m.MemberReques
     if members and len(members) >= limits.MEMBERS and body.name not in members.positions:
         raise InputError(f"a bandit in the service has at most {limits.MEMBERS:,} {members.kind}s")
     function(state, **stated(body))
+    return describe(replica)
+
+
+def configure(replica: Replica, body: m.ConfigureRequest) -> m.BanditResponse:
+    floors = body.floors and rekeyed(body.floors, spellings(replica.state.weighed))
+    configuring.configure(replica.state, **stated(body) | {"floors": floors})
     return describe(replica)
 
 

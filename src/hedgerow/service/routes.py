@@ -81,6 +81,12 @@ async def describe(call: RouteContext) -> m.BanditResponse:
     return await (await call.reader()).read(operations.describe)
 
 
+@route("PATCH", BANDIT)
+async def configure(call: RouteContext, body: m.ConfigureRequest) -> m.BanditResponse:
+    """Change settings, keeping what was learned."""
+    return await call.run(operations.configure, body)
+
+
 @route("DELETE", BANDIT)
 async def delete(call: RouteContext) -> m.ListResponse:
     """Delete a bandit and all its history."""

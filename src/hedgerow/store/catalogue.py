@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
+from hedgerow.core.configuring import CONFIGURABLE
 from hedgerow.core.idempotency import IdResolver
 from hedgerow.core.serialization import definition, to_bytes
 from hedgerow.core.state import BanditState
@@ -52,9 +53,14 @@ def check_settings(
     )
     for setting, value in definition(fresh).items():
         if setting in stated and value not in (first.get(setting), current[setting]):
+            remedy = (
+                "leave it out and call configure to change it"
+                if setting in CONFIGURABLE
+                else "use the same settings"
+            )
             raise ConflictError(
                 f"the bandit {name!r} already exists with {setting} = {current[setting]!r:.200}, "
-                f"not {value!r:.200}; use the same settings or another name"
+                f"not {value!r:.200}; {remedy}, or use another name"
             )
 
 

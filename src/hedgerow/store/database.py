@@ -89,11 +89,13 @@ class Database:
     def delete(self, order: sa.Column[Any], condition: Any, step: int = 2000) -> int:
         """Delete the matching rows a `step` at a time, so that no writer waits long, and return how many."""
         first, deleted = sa.select(order).where(condition).order_by(order).limit(step), 0
+        rest = first
         while True:
             with self.reading() as connection:
-                if not (found := connection.scalars(first).all()):
+                if not (found := connection.scalars(rest).all()):
                     return deleted
             deletion = order.table.delete().where(condition, order.between(found[0], found[-1]))
+            rest = first.where(order > found[-1])
             with self.writing() as connection:
                 deleted += connection.execute(deletion).rowcount
 

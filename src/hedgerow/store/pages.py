@@ -25,7 +25,7 @@ SPILL_BYTES = 2**26  # Past this, a transaction writes pages as it goes, and mus
 MAX_LOOK = 2**18
 OLD_BLOCK = 512  # Store version 1 wrote blocks of this many decisions.
 # The store keeps the entries of a page in exactly this layout, and those of a block in RECORD's.
-OPEN_RECORD = np.dtype([*RECORD.descr, ("wave", "<i8"), ("learned", "i1")])
+OPEN_RECORD = np.dtype([*RECORD.descr, ("taught", "<f8"), ("wave", "<i8"), ("learned", "i1")])
 NO_WORDS = np.zeros(0, WORD)
 
 # `Dialect.lookup` completes these two with the keys.

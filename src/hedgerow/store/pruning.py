@@ -23,6 +23,6 @@ def prune(backend: StoredBackend, age: float) -> int:
     old_commits = (journal.c.bandit == bandit) & (journal.c.position < kept)
     # In this order, whatever is left after a crash still has what it refers to.
     commits = database.delete(journal.c.position, old_commits)
-    database.delete(ids.c.number, (ids.c.bandit == bandit) & (ids.c.number < stop))
+    database.delete(ids.c.id, (ids.c.bandit == bandit) & (ids.c.number < stop))
     database.delete(blocks.c.stop, (blocks.c.bandit == bandit) & (blocks.c.stop <= stop))
     return commits

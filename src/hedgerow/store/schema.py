@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, String, Table
+from sqlalchemy import BigInteger, Column, Double, Integer, LargeBinary, MetaData, String, Table
 
 VERSION = 2  # `hedgerow.migrations` has the steps from earlier ones.
 TABLES = MetaData()
@@ -88,8 +88,6 @@ ids = Table(
     key("id", LargeBinary),
     value("number"),
     value("fingerprint", String),
-    # With the bandit first, a planner that has no statistics yet could take this index to find an id.
-    Index("hedgerow_ids_by_number", "number", "bandit"),
     sqlite_with_rowid=False,
 )
 

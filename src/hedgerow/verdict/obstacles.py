@@ -90,11 +90,11 @@ class Obstacles:
 
     def _bias(self) -> str:
         given, bias = self.given, self.standings.bounds.bias
-        longer = f"start again with a {'higher max_pending' if given.evicted else 'longer window'}"
+        longer = "start again with a higher max_pending" if given.evicted else "configure a longer window"
         if bias.action is None:
             return (
                 "Rewards have come after their decisions were closed and forgotten, so one action may be short of "
-                f"them. If that goes on, {longer}, or a higher remember."
+                f"them. If that goes on, {longer}, or start again with a higher remember."
             )
         fate, remedy = {
             "late": ("got their reward after their window had closed", f"For a verdict, {longer}."),

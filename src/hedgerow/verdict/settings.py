@@ -4,9 +4,17 @@ from collections.abc import Sequence
 
 from hedgerow import checks
 from hedgerow.errors import InputError
+from hedgerow.kernels.evidence.layout import (
+    CLEARED,
+    CLEARED_TIME,
+    LIFT_SQUARES,
+    LIFTS,
+    SHORTFALL_SQUARES,
+    SHORTFALLS,
+)
 from hedgerow.kernels.evidence.sums import Evidence
 from hedgerow.phrases import list_names
-from hedgerow.verdict.accumulate import AUTOMATIC
+from hedgerow.verdict.accumulate import AUTOMATIC, expert_sums
 from hedgerow.verdict.result import Amount
 
 MAX_EXPLORE = 0.95
@@ -32,8 +40,23 @@ def incumbent_position(incumbent: str | None, experts: Sequence[str]) -> int | N
 
 def aim(evidence: Evidence, tolerance: Amount, confidence: float, span: float) -> None:
     """Tell the trial what a verdict must show. `span` is the width of the rewards' range."""
-    evidence.totals["tolerance"] = AUTOMATIC if tolerance == "auto" else tolerance / abs(span)
-    evidence.totals["risk"] = 1 - confidence
+    totals, new = (
+        evidence.totals[0],
+        (AUTOMATIC if tolerance == "auto" else tolerance / abs(span), 1 - confidence),
+    )
+    if new != (totals["tolerance"], totals["risk"]):
+        totals["tolerance"], totals["risk"] = new
+        # The trials soon mark again the rivals that are still ruled out.
+        evidence.trials.pairs[:, [CLEARED, CLEARED_TIME]] = totals["is_settled"] = 0
+
+
+def change_incumbent(evidence: Evidence, expert: int) -> None:
+    """Give an expert the holdout. Its sums go on from the ordinary ones, so its lift still covers every round."""
+    totals = evidence.totals[0]
+    totals["incumbent"], totals["holdout_drop"] = expert, totals["max_drop"]
+    totals["holdout_lifts"] = expert_sums(evidence)[
+        [LIFTS, SHORTFALLS, LIFT_SQUARES, SHORTFALL_SQUARES], expert
+    ]
 
 
 def _auto_or_number(name: str, value: object, *highest: float) -> Amount:
