@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, TypedDict
+from typing import Any, ClassVar, TypedDict
 
 import msgspec
 import numpy as np
@@ -26,6 +26,20 @@ class Decision(msgspec.Struct, frozen=True, gc=False):
     action: Any
     probability: float
 
+    @property
+    def fallback(self) -> bool:
+        """Whether a client served its fallback, because the service failed."""
+        return False
+
+
+class FallbackDecision(Decision, frozen=True, gc=False):
+    """A decision that a client made without the service. Its probability is 1, and its reward is not learned."""
+
+    @property
+    def fallback(self) -> bool:
+        """Whether a client served its fallback, because the service failed."""
+        return True
+
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
@@ -41,14 +55,27 @@ class Decisions:
     actions: NDArray[Any]
     probabilities: NDArray[np.float64]
 
+    _row: ClassVar[type[Decision]] = Decision
+
+    @property
+    def fallback(self) -> bool:
+        """Whether a client served its fallback for the whole batch, because the service failed."""
+        return self._row is FallbackDecision
+
     def __len__(self) -> int:
         return len(self.ids)
 
     def __iter__(self) -> Iterator[Decision]:
-        return map(Decision, self.ids.tolist(), self.actions.tolist(), self.probabilities.tolist())
+        return map(self._row, self.ids.tolist(), self.actions.tolist(), self.probabilities.tolist())
 
     def __getitem__(self, row: int) -> Decision:
-        return Decision(self.ids.item(row), self.actions.item(row), self.probabilities.item(row))
+        return self._row(self.ids.item(row), self.actions.item(row), self.probabilities.item(row))
+
+
+class FallbackDecisions(Decisions):
+    """A batch of decisions that a client made without the service."""
+
+    _row = FallbackDecision
 
 
 class Receipt(StrEnum):
