@@ -16,7 +16,9 @@ from .algorithms.thompson import Thompson as Thompson
 from .algorithms.tsallis_inf import TsallisINF as TsallisINF
 from .bandit.bandit import Bandit as Bandit
 from .bandit.restricted import RestrictedBandit as RestrictedBandit
+from .client import AsyncClient as AsyncClient
 from .client import Client as Client
+from .client.fallback import ClientReceipt as ClientReceipt
 from .core.types import Decision as Decision
 from .core.types import Decisions as Decisions
 from .core.types import Receipt as Receipt

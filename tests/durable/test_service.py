@@ -242,7 +242,7 @@ def test_a_refused_connection_hides_no_conflict(server, monkeypatch):
             reserved.close()
             stack.enter_context(relaying(server.url, port=port))
 
-        monkeypatch.setattr("hedgerow.client.transport.time", SimpleNamespace(sleep=start_listening))
+        monkeypatch.setattr("hedgerow.client.blocking_transport.time", SimpleNamespace(sleep=start_listening))
         with pytest.raises(hr.errors.ConflictError, match="already"):
             hr.Client(f"http://127.0.0.1:{port}", "b", timeout=300).add_expert("a")
 
