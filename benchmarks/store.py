@@ -103,9 +103,8 @@ def window(store: str, options: argparse.Namespace) -> None:
         print(
             f"\n{1e6 * (filled - started) / decisions:.0f} us and {(disk_bytes(store) - size) / decisions:.0f} bytes"
         )
-        print(
-            f"opening takes {time.perf_counter() - filled:.2f} s; filling peaked at {peak_megabytes(psutil.Process()):.0f} MB"
-        )
+        opening, peak = time.perf_counter() - filled, peak_megabytes(psutil.Process())
+        print(f"opening takes {opening:.2f} s; filling peaked at {peak:.0f} MB")
         measure(name, first, decisions)
 
 

@@ -20,7 +20,7 @@ AT_ONCE = 16  # This many pages are loaded together.
 
 
 @dataclass(slots=True)
-class Page:
+class HeldPage:
     words: Words
 
 
@@ -146,7 +146,7 @@ class Pages:
         self.first = int(self.ledger.cursor["oldest_pending"]) >> self.bits
         lengths = saved["lengths"].tolist() if saved else []
         for index, (begin, end) in enumerate(pairwise(np.cumsum([0, *lengths]).tolist()), self.first):
-            self.kept[index] = Page(saved["words"][begin:end].copy())  # type: ignore[index]
+            self.kept[index] = HeldPage(saved["words"][begin:end].copy())  # type: ignore[index]
         self.sealed, self.bytes = (self.first + len(lengths)) << self.bits, sum(lengths) * WORD.itemsize
         self._mark_absent()
 
@@ -157,8 +157,8 @@ class Pages:
     def _row(self, index: int) -> Any:
         return self.ledger.pages.row(index << self.bits)
 
-    def _sealed(self, index: int, words: Words) -> Page:
-        return Page(words)
+    def _sealed(self, index: int, words: Words) -> HeldPage:
+        return HeldPage(words)
 
     def _fetch(self, indexes: list[int]) -> dict[int, Any]:
         """Return these pages, in whatever layout, and stop counting their bytes."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from hedgerow.core.pages import Page, Pages
+from hedgerow.core.pages import HeldPage, Pages
 from hedgerow.core.records import FORGOTTEN, RECORD
 from hedgerow.kernels.arrays import Integers, Records, State
 from hedgerow.kernels.ledger import UNLIMITED
@@ -213,7 +213,7 @@ class SqlPages(Pages):
             pages[index] = StoredPage(page.words, entries)
         return pages
 
-    def _sealed(self, index: int, words: Words) -> Page:
+    def _sealed(self, index: int, words: Words) -> HeldPage:
         ring = self.ledger.rounds.entries
         self.added_bytes += words.nbytes
         return StoredPage(words, ring[(index << self.bits) % len(ring) :][: self.size].copy())
