@@ -58,7 +58,7 @@ class Source:
 
 
 @dataclass(slots=True)
-class StoredPage(Page):
+class StoredPage(HeldPage):
     entries: Records
 
 
