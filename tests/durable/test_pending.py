@@ -163,3 +163,20 @@ def test_a_backlog_of_windows_is_closed_in_several_commits_with_the_same_result(
     assert bandits[0].counts == bandits[1].counts
     assert bandits[0].counts["defaulted"] == 18 * 49
     assert len(sizes(store, schema.journal.c.body)) - commits >= 6
+
+
+def test_a_deletion_that_was_cut_short_is_finished_by_the_next(store, monkeypatch):
+    first, second = (hr.Bandit(ACTIONS, EXPERTS, store=store, name=name) for name in ("first", "second"))
+    for bandit in first, second, stored(store):
+        bandit.update_many(bandit.choose_many([ADVICE] * 100).ids, np.ones(100))
+        bandit.choose_many([ADVICE] * 2000, ids=range(2000))
+    with monkeypatch.context() as patch:
+        patch.setattr(Database, "delete", lambda *given: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            first._backend.delete()
+    assert Database(store).names() == ["second", "test"]
+    second._backend.delete()
+    with Database(store).reading() as connection:
+        for table in schema.heads, *schema.OF_A_BANDIT:
+            assert set(connection.scalars(sa.select(table.c.bandit))) == {3}
+    assert stored(store).update(1000, 1.0) == "accepted"

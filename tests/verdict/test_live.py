@@ -82,6 +82,7 @@ def test_a_tail_of_pending_decisions_does_not_widen_it():
     assert bandit.leaderboard().equals(before)
 
 
+@pytest.mark.filterwarnings("ignore:the bandit has 60 pending decisions")
 def test_discards_are_shown_with_what_they_assume():
     bandit = play(new(missing="discard", max_pending=60), 2)
     bandit.choose_many(np.tile([0, 1, 2], (67, 1)))

@@ -13,6 +13,8 @@ from hedgerow.verdict import Leaderboard, bounds, feed, missing, start
 TRAFFIC = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "verdict_traffic.py"))
 PAIR = np.tile([0, 1], (200, 1))
 
+pytestmark = pytest.mark.filterwarnings("ignore:the bandit has 300 pending decisions")
+
 
 def errors(world):
     return sum(TRAFFIC["run"](TRAFFIC["WORLDS"][world], seed, 40) for seed in range(4))[:4]

@@ -13,7 +13,9 @@ from hedgerow.core.state import BanditState
 from hedgerow.errors import ConflictError, InputError
 from hedgerow.store.database import Database
 from hedgerow.store.journal import Journal
-from hedgerow.store.schema import OF_A_BANDIT, bandits, heads
+from hedgerow.store.schema import OF_A_BANDIT, bandits, heads, ids, snapshots
+
+SMALL_ROWS, LARGE_ROWS = 5000, 200  # A transaction deletes at most this many rows.
 
 
 def create(database: Database, journal: Journal, fresh: BanditState, time: float, most: int | None) -> Any:
@@ -65,10 +67,15 @@ def check_settings(
 
 
 def delete(database: Database, journal: Journal) -> None:
-    """Remove a bandit and all its history, even if it is damaged."""
+    """Remove a bandit, even if it is damaged, and then its history in steps, so that no other bandit waits long."""
     with database.writing() as connection:
         bandit = journal.head(connection, lock=True).bandit
-        # This waits for a snapshot that is being written, whose rows would otherwise be left behind.
+        connection.execute(heads.delete().where(heads.c.bandit == bandit))
         connection.execute(bandits.delete().where(bandits.c.id == bandit))
+        # The snapshot goes last, so it marks any bandit whose deletion a crash has cut short.
+        unowned = sa.select(snapshots.c.bandit).where(snapshots.c.bandit.not_in(sa.select(bandits.c.id)))
+        deleted = {bandit, *connection.scalars(unowned)}
+    for bandit in deleted:
         for table in OF_A_BANDIT:
-            connection.execute(table.delete().where(table.c.bandit == bandit))
+            step = SMALL_ROWS if table is ids else LARGE_ROWS
+            database.delete(list(table.primary_key)[1], table.c.bandit == bandit, step)

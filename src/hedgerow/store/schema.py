@@ -91,4 +91,4 @@ ids = Table(
     sqlite_with_rowid=False,
 )
 
-OF_A_BANDIT = (heads, journal, snapshots, pages, blocks, ids)
+OF_A_BANDIT = (journal, pages, blocks, ids, snapshots)
