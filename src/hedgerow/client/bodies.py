@@ -9,10 +9,8 @@ from urllib.parse import quote
 import numpy as np
 
 from hedgerow import checks
-from hedgerow.core.types import DecisionId
+from hedgerow.core.types import MAX_ID_LENGTH, DecisionId
 from hedgerow.errors import InputError
-
-MAX_ID_LENGTH = 256
 
 
 def new_id() -> str:

@@ -3,6 +3,7 @@
 import copy
 import secrets
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,14 @@ class EngineCopy:
         learner, sampler = copy.deepcopy(original.learner), new_sampler(secrets.randbits(128), *sizes)
         self.engine = Engine(learner, sampler, ledger, original.retired, np.array([UNLIMITED]))
         self.pinned = pin(self.engine)
-        self._parts = list(pairs(learner_state(learner), learner_state(original.learner)))
+
+    @cached_property
+    def _parts(self) -> list[tuple[Any, Any, Any]]:
+        own, original = self.engine, self.original
+        parts = list(pairs(learner_state(own.learner), learner_state(original.learner)))
         for name in "floors", "needs", "reserved", "holdout", "default":
-            self._parts.append((getattr(sampler, name), getattr(original.sampler, name), ...))
+            parts.append((getattr(own.sampler, name), getattr(original.sampler, name), ...))
+        return parts
 
     def refresh(self) -> None:
         """Take on what the original has learned, and where it aims the exploring."""

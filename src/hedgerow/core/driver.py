@@ -141,7 +141,7 @@ class EngineDriver:
         form = max(form, self.engine.ledger.rounds.form())
         most = self._seal_to_fit(self.problem, form)
         self._evict(now)
-        ledger, in_ring = self.engine.ledger, decisions - max(self.tracker.counted, pages.sealed)
+        ledger, in_ring = self.engine.ledger, decisions - self._first_whole()
         if (
             form > ledger.rounds.form()
             or not in_ring < ledger.rounds.capacity() <= most
@@ -150,7 +150,7 @@ class EngineDriver:
             self._replace(ledger=self._resized(self.problem, None, None, form))
         if (stop := decisions + self.engine.ledger.rounds.capacity()) > pages.limit:
             self._replace(ledger=self.engine.ledger._replace(pages=pages.larger_table(stop)))
-        if pages.sealed > min(self.cursor["oldest_pending"], self.cursor["next_turn"]):
+        if pages.sealed > self.cursor["oldest_pending"]:
             self.load_pages(NO_DECISIONS)
         self._until = min(until, self.first_in_ring() + len(self.engine.ledger.rounds.entries))
         self.resume()
@@ -158,7 +158,7 @@ class EngineDriver:
     def resume(self) -> bool:
         """Free the slots of closed decisions, and return whether that lets the engine go further."""
         self.tracker.catch_up(ledger := self.engine.ledger)
-        ring_limit = max(self.tracker.counted, self.pages.sealed) + len(ledger.rounds.memos) - 1
+        ring_limit = self._first_whole() + ledger.rounds.capacity()
         before, self._pause_at = self._pause_at, min(self._until, ring_limit, self.pages.limit)
         self.engine.pause_at[0] = self._pause_at
         return self._pause_at > before
@@ -216,12 +216,16 @@ class EngineDriver:
         self.engine.sampler.floors[:] = floors
         self.engine.sampler.reserved[FLOORS] = floors.sum()
 
+    def _first_whole(self) -> int:
+        """Return the oldest decision whose round the ring must still hold."""
+        return max(self.tracker.counted, self.pages.sealed)
+
     def _seal_to_fit(self, problem: Problem, form: int) -> int:
         """Return the most slots that a ring for `problem` and `form` may have. If they would be full, free half."""
         self.tracker.catch_up(self.engine.ledger)
         bits = buffers.ring_bits(problem, self.algorithm.memo_size(problem), form)
         most, decisions = 1 << max(bits, self.pages.bits + 1), int(self.counts["decisions"])
-        if decisions - max(self.tracker.counted, self.pages.sealed) >= most:
+        if decisions - self._first_whole() >= most:
             self.pages.seal(decisions - most // 2)
         self.pages.trim(may_write=True)
         return most
@@ -237,9 +241,8 @@ class EngineDriver:
     def _resized(self, problem: Problem, old: Any, new: Any, form: int) -> Ledger:
         """Return the ledger with a ring that suits `problem` and `form`. The learners name the memos' parts."""
         ledger, memo = self.engine.ledger, self.algorithm.memo_size(problem)
-        saved = buffers.export_decisions(ledger, old, self.first_in_ring(), self.pages.sealed) | {
-            "form": form
-        }
+        saved = buffers.export_decisions(ledger, old, self.first_in_ring(), self.pages.sealed)
+        saved["form"] = form
         return ledger._replace(
             rounds=buffers.import_decisions(saved, ledger, new, problem, memo, resizing=True)
         )

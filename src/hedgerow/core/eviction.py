@@ -14,11 +14,8 @@ class EvictionAlarm:
     """It warns before the first eviction, and again whenever the window has halved."""
 
     def __init__(self, settings: Settings, *, is_on: bool) -> None:
-        self._window, self.is_on = (
-            settings.window,
-            is_on and not (settings.max_pending and settings.window > ENDLESS),
-        )
-        self._reported = math.inf
+        self.is_on = is_on and not (settings.max_pending and settings.window > ENDLESS)
+        self._window, self._reported = settings.window, math.inf
 
     def would_evict(self, ledger: Ledger, room: int = 1) -> bool:
         is_full = ledger.counts["pending"] + room > ledger.policy["max_pending"]

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from hedgerow.core.parsing import by_row
 from hedgerow.core.records import DecisionStore, IdRecord
-from hedgerow.core.types import Receipt
+from hedgerow.core.types import MAX_ID_LENGTH, Receipt
 from hedgerow.errors import ConflictError, InputError, UnknownDecisionError
 from hedgerow.kernels.arrays import Flags, Integers
 from hedgerow.kernels.ledger import CANCELLED, DEFAULTED, DISCARDED
 from hedgerow.kernels.stream import IDS, seed_sequence
 
-MAX_ID_LENGTH = 256
 OWN_IDS = 2**40  # Callers may not choose this many ids, from `first` on.
 GENERATION_STEP = int(2**51 * 0.6180339887)  # The golden ratio keeps all its multiples far apart.
 NEW = -1  # This stands for a decision's number when a request is no retry.

@@ -59,6 +59,8 @@ class DecisionStore:
 
     def trim_ids(self) -> None:
         """Drop from memory the ids of the decisions that are forgotten."""
-        first = self.first_known()
+        self.drop_ids_before(self.first_known())
+
+    def drop_ids_before(self, first: int) -> None:
         while self.ids and next(iter(self.ids.values())).number < first:
             self.ids.popitem(last=False)

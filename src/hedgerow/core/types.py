@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Name = str | int | float
 DecisionId = str | int
+MAX_ID_LENGTH = 256
 
 
 class Decision(msgspec.Struct, frozen=True, gc=False):

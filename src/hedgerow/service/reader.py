@@ -11,6 +11,7 @@ from hedgerow.service.batcher import RequestBatcher, Result
 # A look that took longer than this many seconds is given again for this many times as long, so that a dashboard
 # that keeps asking takes only a small share of the server.
 SLOW_LOOK, REUSE = 0.1, 10
+FEW_DECISIONS = 10_000  # A look at no more than this many was slow only by chance, so it is not kept.
 
 
 class Reader:
@@ -45,8 +46,6 @@ class Reader:
 def timed(replica: Any, function: Callable[..., Result], arguments: tuple[Any, ...]) -> tuple[Result, float]:
     """Return the result and the seconds that it took, or 0 seconds if few decisions are pending."""
     started, driver = time.monotonic(), replica.state.driver
-    result, is_large = (
-        function(replica, *arguments),
-        driver.counts["decisions"] - driver.tracker.counted > 10_000,
-    )
-    return result, (time.monotonic() - started) * is_large
+    result = function(replica, *arguments)
+    is_large = driver.counts["decisions"] - driver.tracker.counted > FEW_DECISIONS
+    return result, time.monotonic() - started if is_large else 0.0

@@ -93,9 +93,7 @@ class Replica:
                 self.records.source = self.source
                 self.pages.connect(self.source)
             case DecisionsArchived():
-                ids = self.records.ids
-                while ids and next(iter(ids.values())).number < event.stop:
-                    ids.popitem(last=False)
+                self.records.drop_ids_before(event.stop)
             case RefusalsCounted():
                 for kind, count in event.counts.items():
                     self.metadata.refusals[kind] += count

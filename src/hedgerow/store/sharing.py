@@ -32,9 +32,8 @@ if TYPE_CHECKING:
     from hedgerow.store.postgresql import PostgreSQL
 
 MAX_AGE = 0.05  # Decisions are drawn from a learner that has followed the journal within this many seconds.
-MAX_SILENCE = (
-    1.0  # After this long with no commit, so many windows may have passed that closing needs the lock.
-)
+# After this long with no commit, so many windows may have passed that closing needs the lock.
+MAX_SILENCE = 1.0
 
 Parsed = tuple[ParsedBatch | None, OutcomesRecorded | None]
 Answers = tuple[list[Decision], list[Receipt]]
